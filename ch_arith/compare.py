@@ -1,0 +1,70 @@
+"""Train five variants on the same data with the same recipe, for one table and one plot.
+
+examples:
+  python ch_arith/compare.py
+  python ch_arith/compare.py --preset book
+"""
+
+import numpy as np
+
+import scratchnn as nn
+from scratchnn.cli import arithmetic
+from scratchnn.cli.run_folder import RunFolder
+from scratchnn.cli.script import new_parser, script, start
+from scratchnn.training.plots import plot_curves
+from scratchnn.training.progress import notify
+
+VARIANTS = {  # name: the model, and whether it reads the question backwards
+    "plain": (nn.Seq2seq, False),
+    "reversed": (nn.Seq2seq, True),
+    "peeky": (nn.PeekySeq2seq, False),
+    "reversed + peeky": (nn.PeekySeq2seq, True),
+    "reversed + attention": (nn.AttentionSeq2seq, True),
+}
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    arithmetic.add_training_options(parser)
+    args = start(parser)
+    task, data, recipe = arithmetic.prepare(args)
+    run = RunFolder(args.out, "compare")
+
+    def train(kind: type[nn.Seq2seq], reverse: bool) -> tuple[nn.Solver, nn.Trainer]:
+        np.random.seed(args.seed)
+        formats = nn.text_formats(data.train + data.valid + data.test, task, reverse=reverse)
+        sizes = len(formats[0].characters), recipe.wordvec_size, recipe.hidden_size
+        model = kind(
+            *sizes, cell=args.cell, num_layers=args.layers, embedding_scale=recipe.embedding_scale
+        )
+        solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, recipe.optimizer())
+        trainer.fit(
+            *solver.encode(data.train),
+            **recipe.fit_options(),
+            minutes=args.minutes,
+            valid=solver.encode(data.valid),
+            validate=lambda: solver.evaluate(data.valid),
+        )
+        return solver, trainer
+
+    table = ["| Variant | Parameters | Seconds | Test exact match |", "|---|---|---|---|"]
+    curves = {}
+    for name, (kind, reverse) in VARIANTS.items():
+        notify(f"--- {name}")
+        solver, trainer = train(kind, reverse)
+        curves[name] = trainer.valid_curve("exact_match")
+        table.append(
+            f"| {name} | {solver.model.count_params():,} | {trainer.history[-1].seconds:.1f} "
+            f"| {solver.evaluate(data.test)['exact_match']:.2%} |"
+        )
+        run.save_text("compare.md", "\n".join(table))
+
+    print("\n".join(table))
+    if run.writes:
+        plot_curves(run.path / "compare.png", {"validation exact match": curves}, ylim=(0, 1.02))
+    notify(f"the table and the plot are in {run.path}")
+
+
+if __name__ == "__main__":
+    main()

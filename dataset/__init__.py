@@ -1,0 +1,1 @@
+"""Corpora, and the scripts that write them."""

@@ -1,0 +1,35 @@
+"""Where the arithmetic happens: NumPy on the CPU, or CuPy on a GPU.
+
+Read in this order: device, arrays, fusion, tracing, kernels, cublas, graphs, processes.
+"""
+
+from scratchnn.backend.arrays import Scalars, blocks, concatenate, matmul, random_generator, rescale
+from scratchnn.backend.device import (
+    Array,
+    describe_device,
+    get_device,
+    set_device,
+    to_cpu,
+    to_device,
+    to_gpu,
+    xp,
+)
+from scratchnn.backend.fusion import fused
+
+__all__ = [
+    "Array",
+    "Scalars",
+    "blocks",
+    "concatenate",
+    "describe_device",
+    "fused",
+    "get_device",
+    "matmul",
+    "random_generator",
+    "rescale",
+    "set_device",
+    "to_cpu",
+    "to_device",
+    "to_gpu",
+    "xp",
+]

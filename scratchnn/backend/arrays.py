@@ -1,0 +1,85 @@
+"""The few array operations that are done differently on the CPU and on a GPU."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import cublas, processes
+from scratchnn.backend.device import Array, current, xp
+from scratchnn.backend.tracing import Symbol
+
+BLOCK_SIZE = 1 << 15  # elements: a handful of such blocks fit in a core's L2 cache
+
+
+def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
+    """`a @ b`, for two matrices or two stacks of them. `order` is the result's memory order."""
+    if isinstance(a, Symbol):
+        return a.matmul(b, order)
+    if out is None:
+        out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype, order)
+    if current.gpu:
+        cublas.gemm(a, b, out)
+    else:
+        np.matmul(a, b, out=out)
+    return out
+
+
+def concatenate(*parts: Array) -> Array:
+    """Join along the last axis, in the Fortran order that the time loop works in."""
+    width = sum(part.shape[-1] for part in parts)
+    joined = xp.empty((*parts[0].shape[:-1], width), parts[0].dtype, "F")
+    start = 0
+    for part in parts:
+        joined[..., start : start + part.shape[-1]] = part
+        start += part.shape[-1]
+    return joined
+
+
+def blocks(*arrays: Array) -> Iterator[Sequence[Array]]:
+    """Matching runs of rows, so that a chain of operations finds its operands in the cache.
+
+    A GPU takes the arrays whole.
+    """
+    first = arrays[0]
+    if current.gpu or first.size <= BLOCK_SIZE:
+        yield arrays
+        return
+    rows = max(1, BLOCK_SIZE * len(first) // first.size)
+    for start in range(0, len(first), rows):
+        yield [array[start : start + rows] for array in arrays]
+
+
+def rescale(arrays: Sequence[Array], factor: Array) -> None:
+    """Multiply in place. The CPU skips a factor of 1; a GPU would have to wait to find out."""
+    if current.gpu or factor != 1:
+        for array in arrays:
+            array *= factor
+
+
+def random_generator() -> Any:
+    """A generator on the device, seeded from `np.random`, and different on each MPI rank."""
+    seed = int(np.random.randint(2**31)) + (processes.world.rank << 31)
+    if current.gpu:
+        return xp.random.Generator(xp.random.XORWOW(seed, size=1 << 16))
+    return np.random.default_rng(seed)
+
+
+class Scalars:
+    """Numbers that change from step to step, such as a learning rate.
+
+    A kernel or a CUDA graph would freeze a Python float, so on a GPU they live in its memory.
+    """
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._memory: Array = None
+
+    def set(self, values: Sequence[float], dtype: Any) -> None:
+        if not current.gpu:
+            self.values = [float(value) for value in values]
+            return
+        if self._memory is None:
+            self._memory = xp.empty(len(values), dtype)
+            self.values = [self._memory[i : i + 1].reshape(()) for i in range(len(values))]
+        self._memory[...] = xp.asarray(np.array(values, dtype))

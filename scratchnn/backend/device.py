@@ -1,0 +1,115 @@
+"""Choosing the device, and moving arrays to and from it."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from scratchnn.backend import processes
+from scratchnn.errors import DeviceError, InputError
+
+Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
+
+INSTALL_ADVICE = (
+    "A GPU needs an NVIDIA driver and the CuPy build for its CUDA version (see nvidia-smi): "
+    'pip install "cupy-cuda13x[ctk]" or "cupy-cuda12x[ctk]". Otherwise choose the device "cpu".'
+)
+
+# glibc returns large freed blocks to the system, and the next step pays page faults to get them
+# back. Freeing one block of just under 32 MiB raises that threshold (see mallopt(3)), so layers
+# can allocate freely and need no work buffers. The block is never touched and costs nothing.
+np.empty(31 << 20, np.uint8)
+
+
+@dataclass
+class _Current:
+    module: Any = np
+    gpu: bool = False
+    fuse: bool = False
+    replay: bool = False
+
+
+current = _Current()
+
+
+class _ArrayModule:
+    """Stands for numpy or cupy, whichever `set_device` chose, even if imported before the call."""
+
+    def __getattr__(self, name: str) -> Any:
+        self.__dict__[name] = found = getattr(current.module, name)
+        return found
+
+
+xp: Any = _ArrayModule()
+
+
+def set_device(device: str = "auto", *, fuse: bool = True, replay: bool = True) -> str:
+    """Choose "cpu", "gpu", or "auto" (the GPU if it works), and return the choice.
+
+    Call it before building a model. On a GPU, `fuse=False` runs each operation as a kernel of
+    its own, and `replay=False` turns CUDA graphs off.
+    """
+    if device not in ("auto", "cpu", "gpu"):
+        raise InputError(f'the device is "auto", "cpu" or "gpu", not {device!r}')
+    module = np
+    if device != "cpu":
+        try:
+            module = _working_cupy()
+        except DeviceError:
+            if device == "gpu":
+                raise
+    current.module, current.gpu = module, module is not np
+    current.fuse, current.replay = current.gpu and fuse, current.gpu and replay
+    vars(xp).clear()
+    return get_device()
+
+
+def _working_cupy() -> Any:
+    """CuPy imports happily with no driver or no cuBLAS, so run a kernel and a product."""
+    stage = "CuPy cannot be imported"
+    try:
+        import cupy
+
+        stage = "CUDA finds no usable GPU"
+        cupy.cuda.Device(processes.world.local_rank % cupy.cuda.runtime.getDeviceCount()).use()
+        stage = "CuPy cannot run a kernel"
+        twos = cupy.ones((2, 2), np.float32) + 1
+        stage = "cuBLAS cannot multiply matrices"
+        from scratchnn.backend.cublas import gemm
+
+        product = cupy.empty_like(twos)
+        gemm(twos, twos, product)
+        np.testing.assert_array_equal(product.get(), 8)
+    except Exception as error:
+        raise DeviceError(f"{stage} ({str(error).strip()}). {INSTALL_ADVICE}") from error
+    return cupy
+
+
+def get_device() -> str:
+    return "gpu" if current.gpu else "cpu"
+
+
+def describe_device() -> str:
+    if not current.gpu:
+        return "cpu"
+    card = xp.cuda.runtime.getDeviceProperties(xp.cuda.Device().id)
+    return f"gpu ({card['name'].decode()})"
+
+
+def is_on_gpu(x: object) -> bool:
+    return hasattr(x, "__cuda_array_interface__")
+
+
+def to_cpu(x: Any) -> np.ndarray:
+    """`x` as a NumPy array. Reading from the GPU waits for all the work queued on it."""
+    return np.asarray(x.get() if is_on_gpu(x) else x)
+
+
+def to_gpu(x: Any) -> Array:
+    """`x` as a CuPy array, whichever device is chosen."""
+    return (current.module if current.gpu else _working_cupy()).asarray(x)
+
+
+def to_device(x: Any, dtype: Any = None) -> Array:
+    """`x` on the chosen device; copied only if it has to move or change type."""
+    return xp.asarray(x if current.gpu else to_cpu(x), dtype)

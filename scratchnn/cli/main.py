@@ -1,0 +1,23 @@
+"""The `scratchnn` command. It runs the chapters' own scripts."""
+
+import argparse
+import importlib
+import sys
+
+from scratchnn import __version__
+
+SCRIPTS = {"arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="scratchnn", epilog="example: scratchnn arith train --reverse --peeky"
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    chapters = parser.add_subparsers(dest="chapter", required=True)
+    for chapter, scripts in SCRIPTS.items():
+        chapters.add_parser(chapter, help=", ".join(scripts)).add_argument("job", choices=scripts)
+    args = parser.parse_args(sys.argv[1:3])
+
+    sys.argv[:3] = [f"scratchnn {args.chapter} {args.job}"]
+    importlib.import_module(f"scratchnn.ch_{args.chapter}.{SCRIPTS[args.chapter][args.job]}").main()

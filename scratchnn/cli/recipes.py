@@ -1,0 +1,60 @@
+"""The arithmetic chapter's model sizes and training settings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scratchnn.training.optimizers import Adam, AdamW
+from scratchnn.training.schedules import linear_schedule
+
+
+@dataclass(frozen=True)
+class Recipe:
+    wordvec_size: int = 16
+    hidden_size: int = 128
+    embedding_scale: float = 1.0
+    batch_size: int = 128
+    lr: float = 0.01
+    weight_decay: float = 0.0
+    max_grad: float | None = 1.0
+    epochs: int = 5
+    examples: int | None = None  # to generate, if not the task's usual number
+    patience: int | None = None
+    published: bool = False  # plain Adam at a constant rate
+
+    def optimizer(self) -> Adam:
+        return Adam(self.lr) if self.published else AdamW(self.lr, 0.9, 0.99, self.weight_decay)
+
+    def fit_options(self) -> dict[str, Any]:
+        return {
+            "max_epoch": self.epochs,
+            "batch_size": self.batch_size,
+            "max_grad": self.max_grad,
+            "patience": self.patience,
+            "schedule": None if self.published else linear_schedule(warmup=0.03, decay=0.6),
+            "monitor": "exact_match",
+        }
+
+
+# The best that we know, by task. A file of the user's own starts from "add".
+RECIPES = {
+    "add": Recipe(),
+    "addsub": Recipe(lr=0.003, epochs=40),
+    "sqrt": Recipe(epochs=20),
+    "sqrt-work": Recipe(epochs=40),
+    "date": Recipe(epochs=2),
+}
+
+_BOOK = Recipe(embedding_scale=0.01, lr=0.001, max_grad=5.0, epochs=25, published=True)
+
+PRESETS = {
+    "book": {
+        "add": _BOOK,
+        "sqrt": replace(_BOOK, hidden_size=192),
+        "date": replace(_BOOK, hidden_size=256, epochs=10),
+    },
+    "tutorial": {
+        "addsub": replace(
+            _BOOK, batch_size=256, max_grad=None, epochs=100, examples=10_000, patience=5
+        )
+    },
+}

@@ -1,0 +1,92 @@
+"""The frame around every script: common options, the device, MPI, and errors as one message."""
+
+import argparse
+import functools
+import io
+import math
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import describe_device, set_device
+from scratchnn.backend.processes import data_parallel
+from scratchnn.errors import DeviceError, DivergedError, InputError
+from scratchnn.training.progress import notify
+
+
+def script(main: Callable[[], None]) -> Callable[[], None]:
+    """Decorates a script's `main`."""
+
+    @functools.wraps(main)
+    def run() -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with data_parallel():
+                _explain_mistakes(main)
+        except DeviceError as error:
+            sys.exit(f"error: {error}")
+
+    return run
+
+
+def _explain_mistakes(main: Callable[[], None]) -> None:
+    try:
+        main()
+        sys.stdout.flush()
+    except (InputError, DeviceError, DivergedError) as error:
+        sys.exit(f"error: {error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory: {error}")
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except KeyboardInterrupt:
+        notify("interrupted")
+        sys.exit(130)
+
+
+def number(kind: type, least: float, below: float = math.inf, *, above: bool = False) -> Any:
+    """An option's type: a number from `least` (or just `above` it) and under `below`."""
+
+    def parse(text: str) -> Any:
+        value = kind(text)
+        if not least <= value < below or (above and value == least):
+            limit = f" and below {below}" if below < math.inf else ""
+            raise argparse.ArgumentTypeError(
+                f"must be {'above' if above else 'at least'} {least}{limit}"
+            )
+        return value
+
+    parse.__name__ = kind.__name__  # for argparse's "invalid int value"
+    return parse
+
+
+def new_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--seed", type=number(int, 0, 2**32), default=0, help="(default: 0)")
+    parser.add_argument(
+        "--device",
+        choices=["auto", "cpu", "gpu"],
+        default="auto",
+        help="auto takes a GPU if one works (default: auto)",
+    )
+    return parser
+
+
+def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Read the command line, choose the device and seed the random numbers."""
+    args = parser.parse_args()
+    set_device(args.device)
+    notify(f"device: {describe_device()}")
+    np.random.seed(args.seed)
+    return args

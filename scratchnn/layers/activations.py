@@ -1,0 +1,45 @@
+"""Sigmoid and softmax, as functions and as layers."""
+
+import numpy as np
+
+from scratchnn.backend import Array, to_device
+from scratchnn.layers.base import Layer
+
+
+def sigmoid(x: Array) -> Array:
+    """1 / (1 + exp(-x)), computed as (tanh(x / 2) + 1) / 2: faster, and it cannot overflow."""
+    y = np.tanh(x * 0.5)
+    y += 1
+    y *= 0.5
+    return y
+
+
+def softmax(x: Array) -> Array:
+    """exp(x) / sum(exp(x)) along the last axis. Taking off the maximum changes only overflow."""
+    y = np.exp(x - x.max(axis=-1, keepdims=True))
+    y /= y.sum(axis=-1, keepdims=True)
+    return y
+
+
+def softmax_backward(y: Array, dy: Array) -> Array:
+    return y * (dy - (y * dy).sum(axis=-1, keepdims=True))
+
+
+class Sigmoid(Layer):
+    def forward(self, x: Array) -> Array:
+        self.cache = y = sigmoid(to_device(x))
+        return y
+
+    def backward(self, dout: Array) -> Array:
+        y = self._cached()
+        return self._take("dout", dout, *y.shape) * y * (1 - y)
+
+
+class Softmax(Layer):
+    def forward(self, x: Array) -> Array:
+        self.cache = y = softmax(to_device(x))
+        return y
+
+    def backward(self, dout: Array) -> Array:
+        y = self._cached()
+        return softmax_backward(y, self._take("dout", dout, *y.shape))

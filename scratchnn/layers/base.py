@@ -1,0 +1,91 @@
+"""What every layer has in common.
+
+Throughout the library, N is the batch size, T time, D the input width, H the hidden width and V
+the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`, and a plural
+such as `xs` is a sequence, (N, T, ·).
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from scratchnn.backend import Array, to_device, xp
+from scratchnn.backend.device import is_on_gpu
+from scratchnn.errors import InputError
+
+
+class Layer:
+    """`forward` computes the output; `backward` overwrites `grads` and returns the input's gradient.
+
+    `params` and `grads` are parallel lists. Weights are kept, not copied: pass one array to two
+    layers, or pass its `.T`, and the layers are tied.
+    """
+
+    def __init__(self, *params: Array) -> None:
+        for param in params:
+            if not isinstance(param, xp.ndarray):
+                remedy = "to_cpu" if is_on_gpu(param) else "to_device"
+                raise InputError(f"weights must be arrays on the chosen device: use {remedy}(W)")
+            if param.dtype.kind != "f" or param.dtype != params[0].dtype:
+                types = ", ".join(str(p.dtype) for p in params)
+                raise InputError(f"a layer's weights need one floating-point type, not {types}")
+        self.params = list(params)
+        self.grads = [xp.zeros_like(param) for param in params]
+        self.cache: Any = None  # what forward leaves for backward
+
+    def _cached(self) -> Any:
+        if self.cache is None:
+            raise RuntimeError(f"{type(self).__name__}: call forward before backward")
+        return self.cache
+
+    def _take(self, name: str, x: Any, *shape: int | str) -> Array:
+        """`x` on the device, in the weights' type. In `shape`, a letter stands for any size."""
+        x = to_device(x, self.params[0].dtype if self.params else None)
+        if x.shape != shape:
+            expect_shape(f"{type(self).__name__}: {name}", x, *shape)
+        return x
+
+
+class Composite(Layer):
+    """A layer made of layers. Its `params` and `grads` are theirs, in order."""
+
+    def __init__(self, *layers: Any) -> None:
+        super().__init__()
+        self.layers = [layer for layer in layers if layer is not None]
+        for layer in self.layers:
+            self.params += layer.params
+            self.grads += layer.grads
+
+
+def walk(layer: Any) -> Iterator[Any]:
+    """A layer, and then every layer that it holds, however deeply. Each comes once."""
+    seen, waiting = {id(layer)}, [layer]
+    for current in waiting:
+        yield current
+        for value in getattr(current, "__dict__", {}).values():
+            for item in value if isinstance(value, list) else [value]:
+                if hasattr(item, "backward") and id(item) not in seen:
+                    seen.add(id(item))
+                    waiting.append(item)
+
+
+def expect_shape(name: str, x: Array, *shape: int | str) -> None:
+    fits = x.ndim == len(shape) and all(
+        size > 0 if isinstance(wanted, str) else size == wanted
+        for size, wanted in zip(x.shape, shape, strict=True)
+    )
+    if not fits:
+        wanted = ", ".join(map(str, shape))
+        raise InputError(f"{name} has shape {tuple(x.shape)}, but ({wanted}) is needed")
+
+
+def as_rows(xs: Array) -> Array:
+    """(N, T, D) -> (T·N, D), so that one matrix product serves every time step.
+
+    Rows go step by step, which is how sequences lie in memory here: nothing is copied.
+    """
+    return xs.swapaxes(0, 1).reshape(-1, xs.shape[2])
+
+
+def as_sequence(rows: Array, N: int) -> Array:
+    """(T·N, D) -> (N, T, D), the inverse of `as_rows`."""
+    return rows.reshape(-1, N, rows.shape[1]).swapaxes(0, 1)

@@ -1,0 +1,68 @@
+"""From token ids to vectors."""
+
+from typing import Any
+
+from scratchnn.backend import Array, matmul, xp
+from scratchnn.layers.base import Layer, expect_shape
+from scratchnn.layers.indices import take_indices
+
+SMALL_VOCABULARY = 256  # up to here, a product with one-hot rows is the faster way to add them up
+
+
+def one_hot(ids: Array, V: int, dtype: Any) -> Array:
+    return (ids[..., None] == xp.arange(V)).astype(dtype)
+
+
+class Embedding(Layer):
+    """ids of any shape -> their rows of W, (V, D). That is one_hot(ids) @ W, without the product."""
+
+    def __init__(self, W: Array) -> None:
+        super().__init__(W)
+        expect_shape("W", W, "V", "D")
+        self.grads = [xp.zeros(W.shape, W.dtype)]  # row by row in memory, even if W is a transpose
+
+    def forward(self, ids: Array) -> Array:
+        (W,) = self.params
+        self.cache = ids = take_indices("token ids", ids, len(W))
+        return W.take(ids, axis=0)
+
+    def backward(self, dout: Array) -> None:
+        (dW,), ids = self.grads, self._cached()
+        V, D = dW.shape
+        dout = self._take("dout", dout, *ids.shape, D).reshape(-1, D)
+        # A token's row gets the sum of the gradients at all the places where the token occurs.
+        if V <= SMALL_VOCABULARY:
+            matmul(one_hot(ids.ravel(), V, dW.dtype).T, dout, out=dW)
+        else:
+            dW.fill(0)
+            places = ids.reshape(-1, 1) * D + xp.arange(D)  # add.at is only fast in one dimension
+            xp.add.at(dW.reshape(-1), places.ravel(), dout.ravel())
+
+
+class TimeEmbedding(Embedding):
+    """(N, T) ids -> (N, T, D)."""
+
+    def forward(self, ids: Array) -> Array:
+        ids = ids if hasattr(ids, "shape") else xp.asarray(ids)
+        expect_shape("TimeEmbedding: ids", ids, "N", "T")
+        return super().forward(ids.T).swapaxes(0, 1)  # step by step in memory: see as_rows
+
+    def backward(self, dout: Array) -> None:
+        T, N = self._cached().shape
+        super().backward(self._take("dout", dout, N, T, "D").swapaxes(0, 1))
+
+
+class TimeOneHot(Layer):
+    """(N, T) ids -> (N, T, V): an embedding that is fixed at the identity matrix."""
+
+    def __init__(self, vocab_size: int, dtype: Any = "float32") -> None:
+        super().__init__()
+        self.vocab_size, self.dtype = vocab_size, dtype
+
+    def forward(self, ids: Array) -> Array:
+        ids = take_indices("token ids", ids, self.vocab_size)
+        expect_shape("TimeOneHot: ids", ids, "N", "T")
+        return one_hot(ids.T, self.vocab_size, self.dtype).swapaxes(0, 1)
+
+    def backward(self, dout: Array) -> None:
+        """There is nothing to learn."""

@@ -1,0 +1,53 @@
+"""Token ids and sequence lengths: checking them, and turning lengths into masks."""
+
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.errors import InputError
+
+PADDING = -1  # in a model's xs and ts: nothing to read, nothing to predict
+
+_already_checked = ContextVar("already_checked", default=False)
+
+
+def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None) -> np.ndarray:
+    """Integers from 0 to `stop - 1`, on the host. NumPy and CuPy would both wrap a bad index."""
+    array = to_cpu(values)
+    if array.dtype.kind not in "iu":
+        raise InputError(f"{name} must be integers, not {array.dtype}")
+    wrong = (array < 0) | (array >= stop)
+    if ignore is not None:
+        wrong &= array != ignore
+    if wrong.any():
+        raise InputError(f"{name} must lie between 0 and {stop - 1}, but one is {array[wrong][0]}")
+    return array.astype(np.int64, copy=False)
+
+
+def take_indices(name: str, values: Any, stop: int, *, ignore: int | None = None) -> Array:
+    """The same, on the device."""
+    if _already_checked.get():
+        return to_device(values)
+    return to_device(check_range(name, values, stop, ignore=ignore))
+
+
+@contextlib.contextmanager
+def already_checked() -> Iterator[None]:
+    """A model checks a batch before sending it to the GPU; its layers need not read it back."""
+    token = _already_checked.set(True)
+    try:
+        yield
+    finally:
+        _already_checked.reset(token)
+
+
+def length_mask(lengths: Any, N: int, T: int) -> Array:
+    """(N, T): True at the first `lengths[n]` steps of row n, False on its padding."""
+    lengths = take_indices("lengths", lengths, T + 1)
+    if lengths.shape != (N,):
+        raise InputError(f"lengths has shape {lengths.shape}, but the batch needs ({N},)")
+    return (xp.arange(T)[:, None] < lengths).T

@@ -1,0 +1,146 @@
+"""Cross-entropy losses, each joined to the activation before it, which makes the gradient y - t."""
+
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import Array, blocks, fused, to_device, xp
+from scratchnn.errors import InputError
+from scratchnn.layers.activations import sigmoid
+from scratchnn.layers.affine import affine, affine_backward
+from scratchnn.layers.base import Layer, as_rows, as_sequence, expect_shape
+from scratchnn.layers.indices import PADDING, take_indices
+
+
+def take_labels(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None) -> Array:
+    """One id for each row of scores, from ids or from one-hot rows."""
+    t = t if hasattr(t, "shape") else np.asarray(t)
+    if t.shape == scores_shape:
+        return to_device(t).argmax(axis=-1)
+    if t.shape == (*scores_shape[:-1], 1):
+        t = t[..., 0]
+    expect_shape("the array of labels", t, *scores_shape[:-1])
+    return take_indices("labels", t, scores_shape[-1], ignore=ignore_label)
+
+
+@fused
+def _exponentiate(scores: Array, largest: Array) -> None:
+    scores -= largest
+    np.exp(scores, out=scores)
+
+
+def softmax_loss(scores: Array, labels: Array, ignore_label: int) -> tuple[Array, Array, Array]:
+    """The mean of -log softmax(scores)[label] over the rows that count. Overwrites `scores`.
+
+    With e = exp(scores - largest) and total = sum(e) in each row:
+
+        loss    = log(total) + largest - scores[label]      (finite, whatever the scores)
+        dscores = (e / total - one_hot(label)) / count
+                = (e - total * one_hot(label)) * (1 / total / count)
+                = errors * scale
+
+    Returns the loss, `errors` (N, V) and `scale` (N, 1).
+    """
+    N, V = scores.shape
+    counted = labels != ignore_label
+    flat, at_label = scores.reshape(-1), xp.arange(0, N * V, V) + labels * counted
+    label_scores = flat.take(at_label)
+
+    largest, total = xp.empty((2, N), scores.dtype)
+    for block, block_largest, block_total in blocks(scores, largest, total):
+        block_largest[...] = block.max(axis=1)
+        _exponentiate(block, block_largest[:, None])
+        block_total[...] = block.sum(axis=1)
+
+    weights = counted.astype(scores.dtype)
+    weights /= xp.maximum(weights.sum(), 1)
+    losses = xp.where(counted, xp.log(total) + (largest - label_scores), 0)
+    flat[at_label] -= total
+    return (losses * weights).sum(), scores, (weights / total)[:, None]
+
+
+def cross_entropy_error(y: Array, t: Array) -> Array:
+    """The mean of -log y[t], for probabilities `y`, (N, V) or (V,), and ids or one-hot rows `t`."""
+    y = to_device(y)
+    labels = take_labels(t, y.shape, None).reshape(-1)
+    return -xp.log(y.reshape(len(labels), -1)[xp.arange(len(labels)), labels] + 1e-7).mean()
+
+
+class SoftmaxWithLoss(Layer):
+    """Scores (N, V) and labels (N,) -> the mean loss. Rows labelled `ignore_label` do not count."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ignore_label = PADDING
+
+    def forward(self, x: Array, t: Array) -> Array:
+        x = self._take("x", x, "N", "V")
+        return self._loss(x, take_labels(t, x.shape, self.ignore_label))
+
+    def _loss(self, x: Array, labels: Array) -> Array:
+        scores = x.astype(np.result_type(x.dtype, np.float32), order="C")  # always a copy
+        loss, errors, scale = softmax_loss(scores, labels, self.ignore_label)
+        self.cache = errors, scale
+        return loss
+
+    def backward(self, dout: float = 1) -> Array:
+        errors, scale = self._cached()
+        return errors * (scale * dout)
+
+
+class TimeSoftmaxWithLoss(SoftmaxWithLoss):
+    """Scores (N, T, V) and labels (N, T) -> the mean loss."""
+
+    def forward(self, xs: Array, ts: Array) -> Array:
+        xs = self._take("xs", xs, "N", "T", "V")
+        self._batch_size = len(xs)
+        return self._loss(as_rows(xs), take_labels(ts, xs.shape, self.ignore_label).T.ravel())
+
+    def backward(self, dout: float = 1) -> Array:
+        return as_sequence(super().backward(dout), self._batch_size)
+
+
+class TimeAffineWithLoss(Layer):
+    """TimeAffine and TimeSoftmaxWithLoss in one: (N, T, H) and labels (N, T) -> the mean loss.
+
+    The scores are a model's largest array. Here they are written once and never copied.
+    """
+
+    def __init__(self, W: Array, b: Array) -> None:
+        super().__init__(W, b)
+        expect_shape("W", W, "H", "V")
+        expect_shape("b", b, W.shape[1])
+
+    def predict(self, hs: Array) -> Array:
+        """The scores, (N, T, V)."""
+        W, b = self.params
+        return as_sequence(affine(as_rows(self._take("hs", hs, "N", "T", len(W))), W, b), len(hs))
+
+    def forward(self, hs: Array, ts: Array) -> Array:
+        W, b = self.params
+        hs = self._take("hs", hs, "N", "T", len(W))
+        labels = take_labels(ts, (*hs.shape[:2], len(b)), PADDING)
+        h = as_rows(hs)
+        loss, errors, scale = softmax_loss(affine(h, W, b), labels.T.ravel(), PADDING)
+        self.cache = h, errors, scale, len(hs)
+        return loss
+
+    def backward(self, dout: float = 1) -> Array:
+        (W, _), (dW, db), (h, errors, scale, N) = self.params, self.grads, self._cached()
+        return as_sequence(affine_backward(h, W, errors, dW, db, scale * dout), N)
+
+
+class SigmoidWithLoss(Layer):
+    """Scores and labels (0 or 1), both (N,) -> the mean of -t log y - (1 - t) log(1 - y)."""
+
+    def forward(self, x: Array, t: Array) -> Array:
+        x, t = to_device(x), to_device(t)
+        if x.size != t.size:
+            raise InputError(f"SigmoidWithLoss: scores {x.shape} and labels {t.shape} do not match")
+        t = t.reshape(x.shape).astype(np.result_type(x.dtype, np.float32))
+        self.cache = x, t
+        return (xp.logaddexp(0, x) - t * x).mean()  # the same, with y = sigmoid(x) put in
+
+    def backward(self, dout: float = 1) -> Array:
+        x, t = self._cached()
+        return (sigmoid(x) - t) * (dout / x.size)

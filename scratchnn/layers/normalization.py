@@ -1,0 +1,39 @@
+"""Layer normalisation."""
+
+import numpy as np
+
+from scratchnn.backend import Array, to_device
+from scratchnn.layers.base import Layer, expect_shape
+
+
+class LayerNorm(Layer):
+    """(…, H) -> (…, H): y = gamma * (x - mean) / sqrt(variance + eps) + beta, over the last axis."""
+
+    def __init__(self, gamma: Array, beta: Array, *, eps: float = 1e-5) -> None:
+        super().__init__(gamma, beta)
+        expect_shape("gamma", gamma, "H")
+        expect_shape("beta", beta, len(gamma))
+        self.eps = eps
+
+    def forward(self, x: Array) -> Array:
+        gamma, beta = self.params
+        x = to_device(x)
+        x = self._take("x", x, *x.shape[:-1], len(gamma))
+        centred = x - x.mean(axis=-1, keepdims=True)
+        std = np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + self.eps)
+        normal = centred / std
+        self.cache = normal, std
+        return gamma * normal + beta
+
+    def backward(self, dout: Array) -> Array:
+        (gamma, _), (dgamma, dbeta), (normal, std) = self.params, self.grads, self._cached()
+        dout = self._take("dout", dout, *normal.shape)
+        others = tuple(range(dout.ndim - 1))
+        dgamma[...] = (dout * normal).sum(axis=others)
+        dbeta[...] = dout.sum(axis=others)
+
+        # Shifting or stretching x changes nothing, so those two directions drop out of dx.
+        dnormal = dout * gamma
+        shift = dnormal.mean(axis=-1, keepdims=True)
+        stretch = (dnormal * normal).mean(axis=-1, keepdims=True)
+        return (dnormal - shift - normal * stretch) / std

@@ -1,0 +1,175 @@
+"""Recurrent layers: a cell and the time loop, with weights around them and a state to carry."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+from scratchnn.backend import Array, matmul, xp
+from scratchnn.errors import InputError
+from scratchnn.layers.base import Layer, expect_shape
+from scratchnn.layers.cell import Cell, State
+from scratchnn.layers.dropout import Dropout
+from scratchnn.layers.gates import TimeGates
+from scratchnn.layers.indices import length_mask
+from scratchnn.layers.time_loop import TimeLoop
+
+
+class TimeRecurrent(Layer):
+    """(N, T, D) -> (N, T, H), by the subclass's `cell`. Wx is (D, gates·H), Wh (H, gates·H).
+
+    A `stateful` layer starts each call where the last one ended; gradients still stop there.
+    `recurrent_dropout` drops units of h on their way into the gates, the same ones at every step.
+    With `reverse`, it reads from the last step to the first.
+    """
+
+    cell: type[Cell]
+
+    def __init__(
+        self,
+        Wx: Array,
+        Wh: Array,
+        b: Array,
+        stateful: bool = False,
+        *,
+        recurrent_dropout: float = 0.0,
+        reverse: bool = False,
+    ) -> None:
+        super().__init__(Wx, Wh, b)
+        expect_shape(f"{type(self).__name__}: Wh", Wh, "H", "gates·H")
+        width = sum(self.cell.products) * len(Wh)
+        expect_shape(f"{type(self).__name__}: Wh", Wh, len(Wh), width)
+        expect_shape(f"{type(self).__name__}: Wx", Wx, "D", width)
+        expect_shape(f"{type(self).__name__}: b", b, width)
+
+        # Each of the cell's products has its own columns, and computes its gradients as one block.
+        edges = accumulate([gates * len(Wh) for gates in self.cell.products], initial=0)
+        self.columns = [slice(start, stop) for start, stop in pairwise(edges)]
+        self._dW = dW = xp.zeros((len(Wx) + 1 + len(Wh), width), Wh.dtype)
+        self.grads = [dW[: len(Wx)], dW[len(Wx) + 1 :], dW[len(Wx)]]
+
+        self.stateful, self.reverse, self.train_flg = stateful, reverse, True
+        self.dropout = Dropout(recurrent_dropout)
+        self.dstate: State = [None]  # after backward: the first state's gradient
+        self.reset_state()
+
+    def forward(
+        self, xs: Array, *, lengths: Array = None, state: State | None = None, peek: Array = None
+    ) -> Array:
+        """Steps from `lengths[n]` on are padding: they leave the state alone and output zeros.
+
+        `state` is a first state for this call; parts left out are zero. `peek`, (N, P), is an
+        input that is the same at every step. It owns the first P rows of Wx.
+        """
+        Wx, Wh, b = self.params
+        peek = None if peek is None else self._take("peek", peek, "N", "P")
+        P = 0 if peek is None else peek.shape[1]
+        xs = self._take("xs", xs, len(peek) if P else "N", "T", len(Wx) - P)
+        N, T, _ = xs.shape
+
+        self.cache = None  # the last pass lets go of its memory, which is still warm for this one
+        live = keep = None
+        if lengths is not None:
+            present = length_mask(lengths, N, T)[:, :, None]
+            xs, live = xp.where(present, xs, 0), present.astype(xs.dtype)
+        if self.train_flg and self.dropout.dropout_ratio:
+            keep = self.dropout.draw_mask((N, len(Wh)), xs.dtype)
+
+        products = []
+        for c in self.columns:
+            constant = None if peek is None else matmul(peek, Wx[:P, c], order="F")
+            products.append(TimeGates(Wx[P:, c], Wh[:, c], b[c], xs, constant, keep))
+
+        if state is None:
+            state = self.state if self.stateful or self._state_was_set else []
+        loop = TimeLoop(self.cell, products, live, self.reverse)
+        hs, self.state = loop.forward(self._complete("the state", state, N))
+        self.cache, self._state_was_set = (loop, products, peek), False
+        return hs
+
+    def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
+        """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
+        (Wx, Wh, _), (loop, products, peek) = self.params, self._cached()
+        N, T, _ = products[0].das.shape
+        dhs = None if dhs is None else self._take("dhs", dhs, N, T, len(Wh))
+        self.dstate = loop.backward(dhs, self._complete("dstate", dstate, N))
+
+        P = 0 if peek is None else peek.shape[1]
+        dxs, dpeek = [], []  # one term from each product
+        for product, c in zip(products, self.columns, strict=True):
+            dxs.append(product.backward(self._dW[P:, c]))
+            if peek is not None:
+                dconstant = product.das.sum(axis=1)
+                matmul(peek.T, dconstant, out=self._dW[:P, c])
+                dpeek.append(matmul(dconstant, Wx[:P, c].T, order="F"))
+        self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
+        return sum(dxs[1:], dxs[0])
+
+    def _complete(self, name: str, state: State, N: int) -> State:
+        """All the cell's state arrays, (N, H), with zeros for those not given."""
+        Wh, parts = self.params[1], []
+        for part in [*state, *[None] * (self.cell.states - len(state))]:
+            if part is None:
+                part = xp.zeros((N, len(Wh)), Wh.dtype, "F")
+            elif len(part) != N:
+                raise InputError(
+                    f"{type(self).__name__}: {name} is for a batch of {len(part)}, but this batch "
+                    f"has {N} rows. Call reset_state() when the batch size changes."
+                )
+            parts.append(xp.asfortranarray(self._take(name, part, N, len(Wh))))
+        return parts
+
+    def set_state(self, h: Array, c: Array = None) -> None:
+        """The next call starts from here, whether or not the layer is stateful."""
+        if c is not None and self.cell.states < 2:
+            raise InputError(f"{type(self).__name__} has no state c")
+        self.state: State = [h] if c is None else [h, c]
+        self._state_was_set = True
+
+    def reset_state(self) -> None:
+        self.state, self._state_was_set = [], False
+
+    @property
+    def h(self) -> Array:
+        return self.state[0] if self.state else None
+
+    @h.setter
+    def h(self, h: Array) -> None:
+        self.set_state(h, self.c)
+
+    @property
+    def c(self) -> Array:
+        return self.state[1] if len(self.state) > 1 else None
+
+    @c.setter
+    def c(self, c: Array) -> None:
+        self.set_state(self.h, c)
+
+    @property
+    def dh(self) -> Array:
+        return self.dstate[0]
+
+
+class OneStep(Layer):
+    """A single step as a layer of its own: the subclass's `time_layer`, run with T = 1."""
+
+    time_layer: type[TimeRecurrent]
+
+    def __init__(self, Wx: Array, Wh: Array, b: Array) -> None:
+        super().__init__()
+        self.layer = self.time_layer(Wx, Wh, b)
+        self.params, self.grads = self.layer.params, self.layer.grads
+
+    def forward(self, x: Array, *previous: Array) -> Any:
+        """x, h_prev -> h. For an LSTM: x, h_prev, c_prev -> h, c."""
+        x = self._take("x", x, "N", len(self.params[0]))
+        self.layer.forward(x[:, None], state=previous)
+        return self.layer.h if self.layer.cell.states == 1 else tuple(self.layer.state)
+
+    def backward(self, *dnext: Array) -> tuple[Array, ...]:
+        """dh -> dx, dh_prev. For an LSTM: dh, dc -> dx, dh_prev, dc_prev."""
+        # A loop written by hand often starts these at the number 0.
+        dxs = self.layer.backward(None, dstate=[_zero_as_none(d) for d in dnext])
+        return dxs[:, 0], *self.layer.dstate
+
+
+def _zero_as_none(gradient: Array) -> Array:
+    return None if isinstance(gradient, int | float) and gradient == 0 else gradient

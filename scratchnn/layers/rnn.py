@@ -1,0 +1,39 @@
+"""The simplest recurrent cell:  h = tanh(x @ Wx + h_prev @ Wh + b).
+
+Going back one step multiplies the gradient by Wh.T and by tanh's slope. Over many steps that
+product vanishes or explodes, which is what the LSTM and the GRU are for.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scratchnn.layers.cell import Cell, State
+from scratchnn.layers.gates import Gates
+from scratchnn.layers.recurrent import OneStep, TimeRecurrent
+
+
+class RNNCell(Cell):
+    @staticmethod
+    def forward(products: Sequence[Gates], state: State) -> tuple[State, State]:
+        (affine,), (h_prev,) = products, state
+        h = np.tanh(affine.forward(h_prev))  # (N, H)
+        return (h,), (h,)
+
+    @staticmethod
+    def backward(products: Sequence[Gates], cache: State, dstate: State) -> State:
+        (affine,), (h,), (dh,) = products, cache, dstate
+        da = dh * (1 - h * h)  # tanh' = 1 - tanh²
+        return (affine.backward(da),)
+
+
+class TimeRNN(TimeRecurrent):
+    """(N, T, D) -> (N, T, H). Wx is (D, H), Wh (H, H), b (H,)."""
+
+    cell = RNNCell
+
+
+class RNN(OneStep):
+    """forward(x, h_prev) -> h;  backward(dh) -> dx, dh_prev."""
+
+    time_layer = TimeRNN

@@ -1,0 +1,37 @@
+"""Recurrent layers on top of one another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from scratchnn.backend import Array
+from scratchnn.layers.base import Composite
+from scratchnn.layers.cell import State
+from scratchnn.layers.dropout import TimeDropout
+
+
+class TimeStack(Composite):
+    """(N, T, D) -> (N, T, H): each layer reads the hs of the one below, after dropout."""
+
+    def __init__(
+        self, layers: Sequence[Any], dropout_ratio: float = 0.0, *, variational: bool = False
+    ) -> None:
+        super().__init__(*layers)
+        self.dropouts = [TimeDropout(dropout_ratio, variational=variational) for _ in layers]
+
+    def forward(
+        self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), peek: Array = None
+    ) -> Array:
+        """`states` has a first state for each layer. Only the lowest layer sees `peek`."""
+        for k, (dropout, layer) in enumerate(zip(self.dropouts, self.layers, strict=True)):
+            options = {"state": states[k]} if states else {}
+            if k == 0 and peek is not None:
+                options["peek"] = peek
+            xs = layer.forward(dropout.forward(xs), lengths=lengths, **options)
+        return xs
+
+    def backward(self, dhs: Array, *, dstates: Sequence[State] = ()) -> Array:
+        """`dstates` has the gradient of each layer's last state; `dhs` may then be None."""
+        for k in reversed(range(len(self.layers))):
+            dhs = self.layers[k].backward(dhs, dstate=dstates[k] if dstates else ())
+            dhs = self.dropouts[k].backward(dhs)
+        return dhs

@@ -1,0 +1,41 @@
+"""Tied weights: one array, or its transpose, used by several layers."""
+
+from collections.abc import Sequence
+
+from scratchnn.backend import Array
+from scratchnn.backend.device import is_on_gpu
+
+
+def find_ties(params: Sequence[Array]) -> dict[int, tuple[int, bool]]:
+    """For each weight that repeats an earlier one: that one's index, and whether it is transposed.
+
+    Weights are tied when they are the same memory. Equal values mean nothing.
+    """
+    first: dict[object, tuple[int, bool]] = {}
+    ties = {}
+    for index, param in enumerate(params):
+        address = param.data.ptr if is_on_gpu(param) else param.ctypes.data
+        layout = (address, param.shape, param.strides)
+        if layout in first:
+            ties[index] = first[layout]
+        else:
+            first[address, param.shape[::-1], param.strides[::-1]] = (index, True)
+            first[layout] = (index, False)
+    return ties
+
+
+def distinct(params: Sequence[Array]) -> list[Array]:
+    ties = find_ties(params)
+    return [param for index, param in enumerate(params) if index not in ties]
+
+
+def remove_duplicate(
+    params: Sequence[Array], grads: Sequence[Array]
+) -> tuple[list[Array], list[Array]]:
+    """Shorter lists with each weight once. A tied weight's gradients are summed into its first."""
+    ties = find_ties(params)
+    for index, (original, transposed) in ties.items():
+        total = grads[original]
+        total += grads[index].T if transposed else grads[index]
+    kept = [index for index in range(len(params)) if index not in ties]
+    return [params[index] for index in kept], [grads[index] for index in kept]

@@ -1,0 +1,79 @@
+"""The options that every model shares, and the freshly initialised layers that they describe."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import Array, to_device, xp
+from scratchnn.errors import InputError
+from scratchnn.layers.bidirectional import TimeBidirectional
+from scratchnn.layers.dropout import TimeDropout
+from scratchnn.layers.embedding import TimeEmbedding, TimeOneHot
+from scratchnn.layers.gru import TimeGRU
+from scratchnn.layers.lstm import TimeLSTM
+from scratchnn.layers.normalization import LayerNorm
+from scratchnn.layers.output import Output
+from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.rnn import TimeRNN
+from scratchnn.layers.stack import TimeStack
+
+CELLS: dict[str, type[TimeRecurrent]] = {"lstm": TimeLSTM, "gru": TimeGRU, "rnn": TimeRNN}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    cell: str | type[TimeRecurrent] = "lstm"  # a name in CELLS, or a time layer of your own
+    num_layers: int = 1
+    dropout_ratio: float = 0.0  # before each recurrent layer, and before the output layer
+    variational: bool = False  # that dropout uses one mask for all of a sequence's steps
+    recurrent_dropout: float = 0.0
+    layer_norm: bool = False  # before the output layer
+    embedding_scale: float = 0.01  # the embeddings' first standard deviation
+    dtype: Any = "float32"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.cell, str) and self.cell not in CELLS:
+            raise InputError(f"the cell is one of {', '.join(CELLS)}, not {self.cell!r}")
+        if self.num_layers < 1:
+            raise InputError(f"num_layers must be at least 1, not {self.num_layers}")
+
+    def _normal(self, rows: int, columns: int, std: float) -> Array:
+        return to_device((np.random.randn(rows, columns) * std).astype(self.dtype))
+
+    def matrix(self, inputs: int, outputs: int) -> Array:
+        """With variance 1 / inputs, the outputs start out as large as the inputs."""
+        return self._normal(inputs, outputs, inputs**-0.5)
+
+    def embedding(self, V: int, D: int | None) -> TimeEmbedding | TimeOneHot:
+        if D is None:
+            return TimeOneHot(V, self.dtype)
+        return TimeEmbedding(self._normal(V, D, self.embedding_scale))
+
+    def recurrent(self, D: int, H: int, **options: bool) -> TimeRecurrent:
+        layer = CELLS[self.cell] if isinstance(self.cell, str) else self.cell
+        width = sum(layer.cell.products) * H
+        Wx, Wh, b = self.matrix(D, width), self.matrix(H, width), xp.zeros(width, self.dtype)
+        return layer(Wx, Wh, b, recurrent_dropout=self.recurrent_dropout, **options)
+
+    def stack(
+        self, D: int, H: int, *, bidirectional: bool = False, stateful: bool = False
+    ) -> TimeStack:
+        """The output is H wide, so two directions get half of that each."""
+        if bidirectional and H % 2:
+            raise InputError(f"two directions share the hidden size, so it must be even, not {H}")
+        layers: list[Any] = []
+        for width in [D] + [H] * (self.num_layers - 1):
+            if bidirectional:
+                halves = (self.recurrent(width, H // 2, reverse=flag) for flag in (False, True))
+                layers.append(TimeBidirectional(*halves))
+            else:
+                layers.append(self.recurrent(width, H, stateful=stateful))
+        return TimeStack(layers, self.dropout_ratio, variational=self.variational)
+
+    def output(self, H: int, V: int, W: Array = None) -> Output:
+        norm = None
+        if self.layer_norm:
+            norm = LayerNorm(xp.ones(H, self.dtype), xp.zeros(H, self.dtype))
+        dropout = TimeDropout(self.dropout_ratio, variational=self.variational)
+        return Output(self.matrix(H, V) if W is None else W, xp.zeros(V, self.dtype), norm, dropout)

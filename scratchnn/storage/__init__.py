@@ -1,0 +1,1 @@
+"""Files of weights. Nothing in a file is ever run as code."""

@@ -1,0 +1,1 @@
+"""From files to strings, and from strings to ids."""

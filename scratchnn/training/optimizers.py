@@ -1,0 +1,185 @@
+"""Optimizers. Each is one rule that updates a weight, and the arrays it keeps for it, in place."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from scratchnn.backend import Array, Scalars, blocks, fused, xp
+from scratchnn.errors import InputError
+
+EPSILON = 1e-7
+
+
+class Optimizer:
+    rule: Callable[..., None]  # rule(param, grad, *memory, *settings)
+    memory_size = 0  # arrays kept for each weight
+
+    def __init__(self, lr: float) -> None:
+        self.lr = lr
+        self.iter = 0
+        self.memory: list[list[Array]] = []
+        self._shapes: list[tuple[int, ...]] = []
+        self._settings = Scalars()
+
+    def settings(self) -> Sequence[float]:
+        """The rule's numbers for the present step."""
+        return (self.lr,)
+
+    def update(self, params: Sequence[Array], grads: Sequence[Array]) -> None:
+        self.advance(params)
+        self.apply(params, grads)
+
+    def advance(self, params: Sequence[Array]) -> None:
+        """The half of `update` that runs on the host."""
+        self.iter += 1
+        self._settings.set(self.settings(), params[0].dtype)
+
+    def apply(self, params: Sequence[Array], grads: Sequence[Array]) -> None:
+        """The half that runs on the device."""
+        shapes = [param.shape for param in params]
+        if shapes != [grad.shape for grad in grads]:
+            raise InputError("params and grads must be parallel lists of arrays of the same shapes")
+        if shapes != self._shapes:
+            if self._shapes and self.memory_size:
+                raise InputError("this optimizer remembers other weights: give each model its own")
+            self._shapes = shapes
+            self.memory = [[xp.zeros_like(p) for _ in range(self.memory_size)] for p in params]
+        for param, grad, memory in zip(params, grads, self.memory, strict=True):
+            for block in blocks(param, grad, *memory):
+                self.rule(*block, *self._settings.values)
+
+
+class SGD(Optimizer):
+    def __init__(self, lr: float = 0.01) -> None:
+        super().__init__(lr)
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, lr: float) -> None:
+        param -= lr * grad
+
+
+class Momentum(Optimizer):
+    """The weight is a ball with a velocity, v."""
+
+    memory_size = 1
+
+    def __init__(self, lr: float = 0.01, momentum: float = 0.9) -> None:
+        super().__init__(lr)
+        self.momentum = momentum
+
+    def settings(self) -> Sequence[float]:
+        return self.lr, self.momentum
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, v: Array, lr: float, momentum: float) -> None:
+        v *= momentum
+        v -= lr * grad
+        param += v
+
+
+class Nesterov(Momentum):
+    """Momentum that takes its gradient at the point where the velocity is about to carry it."""
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, v: Array, lr: float, momentum: float) -> None:
+        v *= momentum
+        v -= lr * grad
+        param += momentum * v - lr * grad
+
+
+class AdaGrad(Optimizer):
+    """Weights that have had large gradients take smaller steps. h sums the squares."""
+
+    memory_size = 1
+
+    def __init__(self, lr: float = 0.01) -> None:
+        super().__init__(lr)
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, h: Array, lr: float) -> None:
+        h += grad * grad
+        param -= lr * grad / (np.sqrt(h) + EPSILON)
+
+
+class RMSprop(Optimizer):
+    """AdaGrad that forgets: h is a running mean of the squares."""
+
+    memory_size = 1
+
+    def __init__(self, lr: float = 0.01, decay_rate: float = 0.99) -> None:
+        super().__init__(lr)
+        self.decay_rate = decay_rate
+
+    def settings(self) -> Sequence[float]:
+        return self.lr, 1 - self.decay_rate
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, h: Array, lr: float, rate: float) -> None:
+        h += rate * (grad * grad - h)
+        param -= lr * grad / (np.sqrt(h) + EPSILON)
+
+
+def _adam(
+    param: Array, grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
+) -> None:
+    m *= beta1
+    m += grad
+    v *= beta2
+    v += grad * grad
+    param -= lr * m / (np.sqrt(v) + eps)
+
+
+class Adam(Optimizer):
+    """Momentum and RMSprop together: the step is lr * mean(grad) / sqrt(mean(grad²)).
+
+    m and v are sums in which older terms count for less. Dividing by the sum of those weights
+    makes them means (the "bias correction"); that is done to lr and eps, not to the arrays.
+    """
+
+    memory_size = 2
+    rule = staticmethod(fused(_adam))
+
+    def __init__(self, lr: float = 0.001, beta1: float = 0.9, beta2: float = 0.999) -> None:
+        super().__init__(lr)
+        self.beta1, self.beta2 = beta1, beta2
+
+    def settings(self) -> Sequence[float]:
+        m_weight = (1 - self.beta1**self.iter) / (1 - self.beta1)  # 1 + beta1 + beta1² + …
+        v_weight = (1 - self.beta2**self.iter) / (1 - self.beta2)
+        lr = self.lr * v_weight**0.5 / m_weight
+        return lr, self.beta1, self.beta2, self._epsilon(v_weight)
+
+    def _epsilon(self, v_weight: float) -> float:
+        return EPSILON / (1 - self.beta2) ** 0.5  # the book adds it before the bias correction
+
+
+class AdamW(Adam):
+    """Adam that also shrinks every weight a little at each step. It matches PyTorch's AdamW."""
+
+    def __init__(
+        self,
+        lr: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        weight_decay: float = 0.01,
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(lr, beta1, beta2)
+        self.weight_decay, self.eps = weight_decay, eps
+
+    def settings(self) -> Sequence[float]:
+        return 1 - self.lr * self.weight_decay, *super().settings()
+
+    def _epsilon(self, v_weight: float) -> float:
+        return self.eps * v_weight**0.5  # PyTorch adds it after
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, m: Array, v: Array, shrink: float, *adam: float) -> None:
+        param *= shrink
+        _adam(param, grad, m, v, *adam)

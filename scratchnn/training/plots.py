@@ -1,0 +1,56 @@
+"""Plots, written to files. Nothing here opens a window, so nothing waits or needs a screen."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Curve = tuple[Sequence[float], Sequence[float]]  # x and y
+
+
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+def plot_curves(
+    path: str | Path,
+    panels: Mapping[str, Mapping[str, Curve]],
+    ylim: tuple[float, float] | None = None,
+) -> None:
+    """One panel for each measure, one line for each named curve, against epochs."""
+    figure = _figure(max(7, 5 * len(panels)), 4)
+    for index, (measure, curves) in enumerate(panels.items()):
+        axes = figure.add_subplot(1, len(panels), index + 1)
+        for name, (x, y) in curves.items():
+            axes.plot(x, y, label=name, marker="o" if len(x) <= 30 else None, markersize=3)
+        axes.set_xlabel("epoch")
+        axes.set_ylabel(measure.replace("_", " "), parse_math=False)
+        axes.grid(alpha=0.3)
+        for label in axes.legend().get_texts():
+            label.set_parse_math(False)
+        if index == 0 and ylim is not None:
+            axes.set_ylim(*ylim)
+    figure.savefig(path)
+
+
+def plot_attention(path: str | Path, maps: Sequence[tuple[str, str, np.ndarray]]) -> None:
+    """A heat map for each (question, answer, weights); weights is (len(answer), len(question))."""
+    rows, columns = (max(weights.shape[axis] for *_, weights in maps) for axis in (0, 1))
+    figure = _figure(2.5 + min(0.24 * columns, 30), len(maps) * (0.8 + min(0.2 * rows, 20)))
+    for index, (question, answer, weights) in enumerate(maps):
+        axes = figure.add_subplot(len(maps), 1, index + 1)
+        image = axes.imshow(weights, cmap="magma", vmin=0, vmax=1)
+        axes.set_xticks(range(len(question)), list(question), parse_math=False)
+        axes.set_yticks(range(len(answer)), list(answer), parse_math=False)
+        axes.set(xlabel="question", ylabel="answer")
+    figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=0.8)
+    figure.savefig(path)

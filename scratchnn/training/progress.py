@@ -1,0 +1,61 @@
+"""Progress on standard error: a bar on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+LINE_INTERVAL = 15  # seconds between plain lines within an epoch
+
+
+def notify(text: str) -> None:
+    """Print a notice, above the bar if there is one."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(text, file=sys.stderr)
+    else:
+        print(text, file=sys.stderr, flush=True)
+
+
+def format_scores(scores: Mapping[str, float]) -> str:
+    def shown(name: str, value: float) -> str:
+        return f"{value:.2%}" if name.endswith(("match", "accuracy")) else f"{value:.4f}"
+
+    return " | ".join(f"{name.replace('_', ' ')} {shown(name, v)}" for name, v in scores.items())
+
+
+class Progress:
+    def __init__(self, verbose: bool) -> None:
+        self.verbose = verbose
+        self.started = self.last_line = time.perf_counter()
+        self.bar: Any = None
+        if verbose and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            layout = "{percentage:3.0f}%|{bar:24}| {desc}"
+            self.bar = tqdm(total=1.0, bar_format=layout, leave=False, miniters=0)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    def _clock(self, done: float) -> str:
+        left = self.seconds * (1 - done) / max(done, 1e-9)
+        return f"{self.seconds:.1f} s" + (f", {left:.0f} s left" if left >= 0.5 else "")
+
+    def update(self, done: float, text: str) -> None:
+        if self.bar is not None:
+            self.bar.set_description_str(f"{text} | {self._clock(done)}", refresh=False)
+            self.bar.update(max(0, done - self.bar.n - 1e-9))
+        elif time.perf_counter() - self.last_line > LINE_INTERVAL:
+            self.line(done, text)
+
+    def line(self, done: float, text: str) -> None:
+        if self.verbose:
+            notify(f"{text} | {self._clock(done)}")
+            self.last_line = time.perf_counter()
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()

@@ -1,0 +1,114 @@
+"""The one training step: forward, backward, clip, update. Graph replay and MPI attach here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import Array, get_device
+from scratchnn.backend.graphs import Replayed
+from scratchnn.backend.processes import world
+from scratchnn.layers.base import Layer, walk
+from scratchnn.layers.indices import already_checked
+from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.tied import remove_duplicate
+from scratchnn.models.base import Model
+from scratchnn.training import parallel
+from scratchnn.training.clipping import clip_grads
+from scratchnn.training.evaluation import as_inputs
+
+
+class TrainingStep:
+    """Call it with a batch on the host. It returns the loss, and leaves it on the device."""
+
+    def __init__(self, model: Any, optimizer: Any, max_grad: float | None = None) -> None:
+        self.model, self.optimizer, self.max_grad = model, optimizer, max_grad
+        self.replayed = Replayed(self._on_device) if can_replay(model, optimizer) else None
+        self.layers = [layer for layer in walk(model) if isinstance(layer, Layer)]
+        self.stateful = [x for x in self.layers if isinstance(x, TimeRecurrent) and x.stateful]
+
+    def __call__(self, x: np.ndarray, t: np.ndarray) -> Array:
+        try:
+            return self._step(x, t)
+        except MemoryError as error:
+            raise MemoryError(
+                f"the {get_device().upper()} ran out of memory on a batch of {len(x)}: "
+                "lower the batch size (--batch-size, or batch_size in fit)"
+            ) from error
+
+    def _step(self, x: np.ndarray, t: np.ndarray) -> Array:
+        model, share = self.model, 1.0
+        if world.size > 1:
+            x, t, share = parallel.take_share(model, x, t)
+        if self.replayed and self.replayed.enabled and world.size == 1:
+            self.optimizer.advance(model.params)
+            return self._replay(self.replayed, x, t)
+
+        if self.replayed and self.replayed.enabled:  # a graph cannot hold MPI, so it ends here
+            loss = self._replay(self.replayed, x, t)
+        else:
+            loss = model.forward(*as_inputs(model, x, t))
+            model.backward()
+        if world.size > 1:
+            loss = parallel.combine(model.grads, loss, share)
+        self.optimizer.update(*self._clipped())
+        return loss
+
+    def _clipped(self) -> tuple[list[Array], list[Array]]:
+        params, grads = remove_duplicate(self.model.params, self.model.grads)
+        if self.max_grad is not None:
+            clip_grads(grads, self.max_grad)
+        return params, grads
+
+    # A graph sees only its arguments, so the carried state goes in with the batch and comes out
+    # with the loss.
+
+    def _replay(self, replayed: Replayed, x: np.ndarray, t: np.ndarray) -> Array:
+        loss, *state = replayed(*self._get_state(), *self.model.prepare(x, t))
+        self._set_state(state)
+        return loss
+
+    def _on_device(self, *arrays: Array) -> Sequence[Array]:
+        batch = self._set_state(arrays)
+        with already_checked():
+            loss = self.model.loss(*batch)
+        self.model.backward()
+        if world.size == 1:
+            self.optimizer.apply(*self._clipped())
+        for layer in self.layers:
+            layer.cache = None  # replays will reuse this memory
+        return [loss, *self._get_state()]
+
+    def _get_state(self) -> list[Array]:
+        padded = [([*x.state] + [None] * x.cell.states)[: x.cell.states] for x in self.stateful]
+        return [part for state in padded for part in state]
+
+    def _set_state(self, arrays: Sequence[Array]) -> Sequence[Array]:
+        """Hands the first arrays to the stateful layers, and returns the rest."""
+        for layer in self.stateful:
+            layer.state, arrays = arrays[: layer.cell.states], arrays[layer.cell.states :]
+        return arrays
+
+
+def can_replay(model: Any, optimizer: Any) -> bool:
+    """A replay runs no Python, and would silently skip whatever else a reader's own layer does.
+
+    So other classes than the library's are replayed only if they say `replayable = True`.
+    """
+    return (
+        isinstance(model, Model)
+        and hasattr(optimizer, "apply")
+        and all(
+            type(part).__module__.startswith("scratchnn.") or getattr(part, "replayable", False)
+            for part in [optimizer, *walk(model)]
+        )
+    )
+
+
+def frozen_values(model: Any, optimizer: Any, max_grad: float | None) -> list[Any]:
+    """What a recorded step takes for granted. If any of it changes, a new step is needed."""
+    values: list[Any] = [optimizer, max_grad, world.size, *map(id, model.params)]
+    for layer in walk(model):
+        attributes = getattr(layer, "__dict__", {}).items()
+        values += [layer, *(item for item in attributes if isinstance(item[1], int | float))]
+    return values

@@ -1,0 +1,72 @@
+import functools
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import stand_in
+from hypothesis import settings
+
+import scratchnn
+from scratchnn.backend import cublas
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+REAL = pytest.param("real", marks=pytest.mark.gpu)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="fail, not skip, if no GPU works")
+
+
+@pytest.fixture(autouse=True)
+def fresh_start():
+    np.random.seed(0)
+    yield
+    scratchnn.set_device("cpu")
+
+
+@functools.cache
+def has_gpu():
+    return scratchnn.set_device("auto") == "gpu"
+
+
+def choose(request, monkeypatch):
+    if request.param == "stand-in":
+        if not shutil.which("g++"):
+            pytest.skip("the stand-in GPU compiles its kernels with g++")
+        monkeypatch.setitem(sys.modules, "cupy", stand_in.cupy)
+        monkeypatch.setattr(cublas, "load_library", stand_in.Cublas)
+    elif request.param == "real" and not request.config.getoption("--gpu") and not has_gpu():
+        pytest.skip("no GPU")
+    scratchnn.set_device("cpu" if request.param == "cpu" else "gpu")
+    return request.param
+
+
+@pytest.fixture(params=["cpu", "stand-in", REAL])
+def device(request, monkeypatch):
+    """Runs the test on each device."""
+    return choose(request, monkeypatch)
+
+
+@pytest.fixture(params=["stand-in", REAL])
+def gpu(request, monkeypatch):
+    return choose(request, monkeypatch)
+
+
+@pytest.fixture(params=["stand-in"])
+def fake_gpu(request, monkeypatch):
+    """The stand-in's counters."""
+    choose(request, monkeypatch)
+    return stand_in.state
+
+
+@pytest.fixture
+def corpora():
+    """The folder, named by SCRATCHNN_TEST_DATA, that holds data/ and reference/."""
+    if "SCRATCHNN_TEST_DATA" not in os.environ:
+        pytest.skip("SCRATCHNN_TEST_DATA is not set")
+    return Path(os.environ["SCRATCHNN_TEST_DATA"])

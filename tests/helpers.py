@@ -1,0 +1,91 @@
+"""Small float64 layers, models and batches. The sizes all differ, so a swapped axis shows."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import scratchnn as nn
+
+ROOT = Path(__file__).parents[1]
+N, T, D, H, V = 3, 5, 2, 4, 7
+LENGTHS = np.array([5, 2, 0])
+TIME_LAYERS = [nn.TimeRNN, nn.TimeLSTM, nn.TimeGRU]
+
+
+def normal(*shape):
+    return nn.to_device(np.random.randn(*shape) * 0.6)
+
+
+def weights(layer, D=D, H=H):
+    width = sum(layer.cell.products) * H
+    return normal(D, width), normal(H, width), normal(width)
+
+
+def assert_close(actual, expected, tolerance=1e-9):
+    actual, expected = nn.to_cpu(actual), nn.to_cpu(expected)
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=False)
+
+
+def assert_all_close(actual, expected, tolerance=1e-9):
+    for a, b in zip(actual, expected, strict=True):
+        assert_close(a, b, tolerance)
+
+
+def copies(arrays):
+    return [nn.to_cpu(array).copy() for array in arrays]
+
+
+MODELS = {
+    "seq2seq": (nn.Seq2seq, (V, D, H), {}),
+    "peeky": (nn.PeekySeq2seq, (V, D, H), {}),
+    "peeky-gru-deep": (nn.PeekySeq2seq, (V, 1, H), {"cell": "gru", "num_layers": 2}),
+    "attention": (nn.AttentionSeq2seq, (V, D, H), {"target_vocab_size": V + 1}),
+    "attention-both-ways": (
+        nn.AttentionSeq2seq,
+        (V, D, H),
+        {"cell": "gru", "bidirectional": True, "layer_norm": True},
+    ),
+    "repeat-one-hot": (nn.RepeatSeq2seq, (V, None, H, T), {"cell": "rnn"}),
+    "repeat-both-ways": (
+        nn.RepeatSeq2seq,
+        (V, D, H, T),
+        {"bidirectional": True, "decoder_size": 6},
+    ),
+    "simple-rnnlm": (nn.SimpleRnnlm, (V, D, H), {}),
+    "rnnlm": (nn.Rnnlm, (V, D, H), {}),
+    "tied-rnnlm": (nn.BetterRnnlm, (V, H, H, 0.0), {}),
+}
+
+
+def build(name, seed=0, **more):
+    kind, sizes, options = MODELS[name]
+    np.random.seed(seed)
+    return kind(*sizes, **{"dtype": "float64", "embedding_scale": 1.0, **options, **more})
+
+
+def batch(rows=N, padded=False, seed=1):
+    rng = np.random.default_rng(seed)
+    xs, ts = rng.integers(V, size=(2, rows, T))
+    if padded:
+        beyond = np.arange(T) >= np.resize([5, 2, 3], rows)[:, None]
+        xs[beyond], ts[beyond] = -1, -1
+    return xs, ts
+
+
+def run(*command, cwd=None, stdin="", prefix=()):
+    """A script of the checkout, as a user runs it."""
+    script, *arguments = map(str, command)
+    return subprocess.run(
+        [*prefix, sys.executable, str(ROOT / script), *arguments],
+        cwd=cwd,
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])},
+        timeout=120,
+    )

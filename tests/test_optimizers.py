@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from helpers import assert_all_close, assert_close, copies, normal
+
+import scratchnn as nn
+
+
+def adam(steps):
+    return sum(0.1 * (1 - 0.999**t) ** 0.5 / ((1 - 0.999**t) ** 0.5 + 1e-7) for t in steps)
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        (nn.SGD, 0.1, 0.1),
+        (nn.Momentum, 0.1, 0.19),
+        (nn.Nesterov, 0.19, 0.271),
+        (nn.AdaGrad, 0.1 / (1 + 1e-7), 0.1 / (2**0.5 + 1e-7)),
+        (nn.RMSprop, 0.1 / (0.1 + 1e-7), 0.1 / (0.0199**0.5 + 1e-7)),
+        (nn.Adam, adam([1]), adam([2])),
+        (nn.AdamW, 0.1 / (1 + 1e-8), 0.1 / (1 + 1e-8) * 0.999),
+    ],
+)
+def test_two_steps_on_a_gradient_of_one(kind, first, second, device):
+    shapes = [(3,), (300, 200), (2, 3, 4)]  # the second is updated in blocks
+    optimizer, params = kind(lr=0.1), [nn.xp.zeros(shape) for shape in shapes]
+    for total in (first, first + second):
+        optimizer.update(params, [nn.xp.ones(shape) for shape in shapes])
+        assert_all_close(params, [np.full(shape, -total) for shape in shapes])
+    optimizer.lr = 0
+    if not isinstance(optimizer, nn.Momentum):
+        optimizer.update(params, [nn.xp.ones(shape) for shape in shapes])
+        assert_close(params[0], np.full(3, -total))
+
+
+def test_an_optimizer_refuses_another_models_weights():
+    optimizer = nn.Adam()
+    optimizer.update([normal(2)], [normal(2)])
+    with pytest.raises(nn.InputError, match="its own"):
+        optimizer.update([normal(3)], [normal(3)])
+
+
+def test_clipping(device):
+    grads = [normal(4, 3).T, normal(5), normal(4, 6)[:, :2]]
+    before = copies(grads)
+    norm = np.sqrt(sum((grad**2).sum() for grad in before))
+    nn.clip_grads(grads, norm * 2)
+    assert_all_close(grads, before)
+    nn.clip_grads(grads, norm / 4)
+    assert_all_close(grads, [grad / 4 for grad in before], 1e-6)
+
+
+def test_schedules():
+    shares = [0, 0.05, 0.1, 0.55, 1]
+    assert_close(list(map(nn.linear_schedule(0.1, 0.5), shares)), [0, 0.5, 1, 0.9, 0])
+    assert_close(list(map(nn.cosine_schedule(0.1, 0.2), shares)), [0, 0.5, 1, 0.6, 0.2])
+    assert set(map(nn.linear_schedule(0, 0), shares)) == {1}
