@@ -77,7 +77,7 @@ class Solver:
         return text.rpartition("=")[2] if self.task and TASKS[self.task].shows_work else text
 
     def evaluate(self, pairs: Sequence[Pair]) -> dict[str, float]:
-        """The shares of final answers, and of their characters, padding included, that are right."""
+        """The shares of final answers, and of their characters with padding, that are right."""
         guesses = self.solve([question for question, _ in pairs])
         truths = [self.final_answer(answer) for _, answer in pairs]
         width = max(map(len, truths))

@@ -70,7 +70,7 @@ def _compile(function: Callable[..., Any], args: Any, arrays: list[Array]) -> "P
         symbols: Iterator[Symbol] = iter(trace.arguments)
         result = function(*_map(lambda leaf: next(symbols) if is_on_gpu(leaf) else leaf, args))
         result = _map(trace.result, result)
-        trace.flush()
+        trace.finish()
     except Exception:  # not traceable; if it is a real mistake, the plain call will raise it again
         return None
     return Program(trace, result)

@@ -152,6 +152,21 @@ class Trace:
             self.overwritten |= written & set(self.slots[: len(self.arguments)])
             self.waiting = {}
 
+    def finish(self) -> None:
+        """If the last product was not needed for the results, they join the kernel before it."""
+        match self.steps[-2:]:
+            case [dict(kernel), Product() as product] if self.waiting:
+                reads = set().union(*map(_reads, self.waiting.values()))
+                writes = {target.slot for target in self.waiting}
+                if (
+                    len({target.shape for target in (*kernel, *self.waiting)}) == 1
+                    and reads.isdisjoint(view.slot for view in (*kernel, product.out))
+                    and writes.isdisjoint(view.slot for view in (*kernel, *product))
+                ):
+                    kernel.update(self.waiting)
+                    return
+        self.flush()
+
     def in_memory(self, symbol: "Symbol") -> View:
         """A view that holds the symbol's value once the waiting assignments are done."""
         if symbol.argument:

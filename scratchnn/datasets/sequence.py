@@ -1,6 +1,7 @@
 """The book's loader for question_answer files."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,13 @@ from scratchnn.datasets.dates import dates
 from scratchnn.datasets.tasks import MIN_QUESTIONS, TASKS
 from scratchnn.errors import InputError
 from scratchnn.text.fixed_width import FixedWidth, characters_in
-from scratchnn.text.readers import SEPARATOR, read_questions
+from scratchnn.text.readers import SEPARATOR, Pair, read_questions
 
 Split = tuple[np.ndarray, np.ndarray]
 
 # What stands in for the book's files: the task, its generator, and the order in which the book's
 # file numbers its characters, so that weights trained on that file still fit.
-_GENERATED = {
+_GENERATED: dict[str, tuple[str, Callable[..., list[Pair]], str]] = {
     "addition.txt": ("add", TASKS["add"].generate, "16+75 _920384"),
     "sqroot.txt": ("sqrt", TASKS["sqrt"].generate, ""),
     "date.txt": (

@@ -14,7 +14,7 @@ from scratchnn.errors import InputError
 
 
 class Layer:
-    """`forward` computes the output; `backward` overwrites `grads` and returns the input's gradient.
+    """`forward` computes the output; `backward` overwrites `grads` and returns dx.
 
     `params` and `grads` are parallel lists. Weights are kept, not copied: pass one array to two
     layers, or pass its `.T`, and the layers are tied.

@@ -14,7 +14,7 @@ def one_hot(ids: Array, V: int, dtype: Any) -> Array:
 
 
 class Embedding(Layer):
-    """ids of any shape -> their rows of W, (V, D). That is one_hot(ids) @ W, without the product."""
+    """ids of any shape -> their rows of W, (V, D). It is one_hot(ids) @ W, with no product."""
 
     def __init__(self, W: Array) -> None:
         super().__init__(W)

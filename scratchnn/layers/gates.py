@@ -12,7 +12,7 @@ from scratchnn.layers.affine import affine
 from scratchnn.layers.base import as_rows, as_sequence
 
 
-def transposed(W):
+def transposed(W: Array) -> Array:
     return W.T
 
 
@@ -23,7 +23,7 @@ class Gates(NamedTuple):
     Wh_T: Array  # its transpose
     keep: Array  # (N, H): the mask of recurrent dropout, or None
     h: Array  # (N, H): where forward notes what went into the product; the end of z
-    da: Array  # (N, gates·H): where backward notes the gradient
+    da: Array  # (N, gates·H): where backward notes the gradient; it may take `ready`'s place
     ready: Array  # (N, gates·H): the terms of a that were computed before the loop, or None
     joined: tuple[Array, Array] | None  # z and W, if x @ Wx + b is not among those terms
 
@@ -66,17 +66,20 @@ class TimeGates:
             W = xp.concatenate([Wx, b[None], Wh])
             self.das = das = xp.empty((N, T, width), Wh.dtype, "F")
             self.steps = [
-                Gates(Wh, Wh_T, keep, hs[:, t], das[:, t], constant, (zs[:, t], W)) for t in range(T)
+                Gates(Wh, Wh_T, keep, hs[:, t], das[:, t], constant, (zs[:, t], W))
+                for t in range(T)
             ]
         else:
-            # x @ Wx + b does not wait for h, so one product serves all steps. Later da replaces it.
+            # x @ Wx + b does not wait for h, so one product serves all steps.
             self.das = axs = as_sequence(affine(as_rows(zs)[:, :D], Wx, b, "F"), N)
             if constant is not None:
                 axs += constant[:, None]
-            self.steps = [Gates(Wh, Wh_T, keep, hs[:, t], axs[:, t], axs[:, t], None) for t in range(T)]
+            self.steps = [
+                Gates(Wh, Wh_T, keep, hs[:, t], axs[:, t], axs[:, t], None) for t in range(T)
+            ]
 
     def backward(self, dW: Array) -> Array:
-        """Once every step has noted its da: fill dW, which is dWx, db and dWh stacked; return dxs."""
+        """Once every step has noted its da: fill dW (dWx, db and dWh, stacked); return dxs."""
         da = as_rows(self.das)
         matmul(as_rows(self.zs).T, da, out=dW)  # W served every step, so this sums over time
         return as_sequence(matmul(da, self.Wx.T, order="F"), len(self.das))

@@ -7,7 +7,7 @@ from scratchnn.layers.base import Layer, expect_shape
 
 
 class LayerNorm(Layer):
-    """(…, H) -> (…, H): y = gamma * (x - mean) / sqrt(variance + eps) + beta, over the last axis."""
+    """y = gamma * (x - mean) / sqrt(variance + eps) + beta, over the last axis."""
 
     def __init__(self, gamma: Array, beta: Array, *, eps: float = 1e-5) -> None:
         super().__init__(gamma, beta)

@@ -49,7 +49,8 @@ class TimeRecurrent(Layer):
         self.stateful, self.reverse, self.train_flg = stateful, reverse, True
         self.dropout = Dropout(recurrent_dropout)
         self.dstate: State = [None]  # after backward: the first state's gradient
-        self.reset_state()
+        self.state: State = []  # after forward: the last state
+        self._state_was_set = False
 
     def forward(
         self, xs: Array, *, lengths: Array = None, state: State | None = None, peek: Array = None
@@ -121,7 +122,7 @@ class TimeRecurrent(Layer):
         """The next call starts from here, whether or not the layer is stateful."""
         if c is not None and self.cell.states < 2:
             raise InputError(f"{type(self).__name__} has no state c")
-        self.state: State = [h] if c is None else [h, c]
+        self.state = [h] if c is None else [h, c]
         self._state_was_set = True
 
     def reset_state(self) -> None:

@@ -82,7 +82,7 @@ def check_ids(name: str, ids: Any, V: int, *shape: int | str) -> np.ndarray:
 
 
 def check_padded(name: str, ids: Any, V: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """(N, T) ids, padded at the end -> ids that can be embedded, and lengths if any row is short."""
+    """(N, T) ids, padded at the end -> ids to embed, and the lengths if any row is short."""
     array = check_ids(name, ids, V, "N", "T")
     present = array != PADDING
     if present.all():

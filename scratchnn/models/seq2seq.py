@@ -29,7 +29,7 @@ class Encoder(Composite):
         return self.stack.layers[-1].h
 
     def backward(self, dh: Array, dhs: Array = None) -> None:
-        dstates: list[State] = [()] * (len(self.stack.layers) - 1) + [(dh,)]
+        dstates = [*[()] * (len(self.stack.layers) - 1), (dh,)]  # h came from the top layer
         self.embed.backward(self.stack.backward(dhs, dstates=dstates))
 
 

@@ -37,7 +37,7 @@ class FixedWidth:
         for text in texts:
             if len(text) > self.width:
                 raise InputError(
-                    f"{text[:40]!r} has {len(text)} characters; the model reads at most {self.width}"
+                    f"{text[:40]!r} is too long: this model reads at most {self.width} characters"
                 )
             if not ids.keys() >= set(text):
                 unknown = ", ".join(repr(c) for c in characters_in(text) if c not in ids)

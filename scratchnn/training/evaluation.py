@@ -84,7 +84,7 @@ def eval_seq2seq(
     verbose: bool = False,
     is_reverse: bool = False,
 ) -> int:
-    """1 if the model answers one (1, S) question exactly, else 0. `correct` starts with the start id."""
+    """1 if the answer to one (1, S) question is exact, else 0. `correct[0, 0]` is the start id."""
     correct = to_cpu(correct)
     expect_shape("correct", correct, 1, "T")
     start_id, *expected = correct[0].tolist()

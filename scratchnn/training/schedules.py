@@ -10,7 +10,7 @@ Schedule = Callable[[float], float]
 
 
 def linear_schedule(warmup: float = 0.03, decay: float = 0.6) -> Schedule:
-    """Rise from 0 over the first `warmup` of training, hold, and fall to 0 over the last `decay`."""
+    """Rise from 0 over the first `warmup` of training, hold, fall to 0 over the last `decay`."""
 
     def factor(done: float) -> float:
         return min(done / warmup if warmup else 1, 1, (1 - done) / decay if decay else 1)
@@ -19,7 +19,7 @@ def linear_schedule(warmup: float = 0.03, decay: float = 0.6) -> Schedule:
 
 
 def cosine_schedule(warmup: float = 0.03, final: float = 0.0) -> Schedule:
-    """Rise from 0 over the first `warmup` of training, then follow half a cosine down to `final`."""
+    """Rise from 0 over the first `warmup` of training, then follow half a cosine to `final`."""
 
     def factor(done: float) -> float:
         if done < warmup:

@@ -92,8 +92,8 @@ class _Loop:
                 progress.line(
                     done, text + (f" | valid {format_scores(epoch.valid)}" if scores else "")
                 )
-                asked_to_stop = world.any(any([call(epoch) is True for call in options.callbacks]))
-                if asked_to_stop or done >= 1:
+                replies = [callback(epoch) for callback in options.callbacks]
+                if world.any(any(replies)) or done >= 1:
                     break
                 if options.patience is not None and best.epochs_since >= max(options.patience, 1):
                     progress.line(
@@ -170,7 +170,7 @@ class _Loop:
 def _check_finite(loss: float, epoch: int) -> float:
     if not math.isfinite(loss):
         raise DivergedError(
-            f"the loss became {loss} in epoch {epoch}: lower the learning rate, or clip the gradients"
+            f"the loss became {loss} in epoch {epoch}: lower the learning rate or clip gradients"
         )
     return loss
 
