@@ -60,6 +60,12 @@ def test_float32_at_a_realistic_size(cell, gpu):
 
 
 @pytest.mark.parametrize("name", MODELS)
+def test_float32_stays_float32(name, gpu):
+    results, step = train(build(name, dtype="float32", recurrent_dropout=0.2), 6)
+    assert recorded(step) and all(x.dtype == "f" and np.isfinite(x).all() for x in results)
+
+
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("replay", [False, True])
 def test_a_step_reads_nothing_back(name, replay, fake_gpu):
     nn.set_device("gpu", replay=replay)

@@ -5,6 +5,7 @@ whatever changes between calls has to be an argument, or live in GPU memory that
 """
 
 import contextlib
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -59,6 +60,7 @@ class Replayed:
         return recording
 
     def _record(self, arrays: Sequence[Array]) -> _Recording | None:
+        gc.collect()  # so that no old graph or pool is torn down in the middle of the recording
         xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
         inputs = [None if a is None else xp.empty(a.shape, a.dtype, "F") for a in arrays]
         with self.stream, xp.cuda.using_allocator(self.pool.malloc):

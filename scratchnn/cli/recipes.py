@@ -13,8 +13,8 @@ class Recipe:
     hidden_size: int = 128
     embedding_scale: float = 1.0
     batch_size: int = 128
-    lr: float = 0.01
-    weight_decay: float = 0.0
+    lr: float = 0.02
+    weight_decay: float = 0.1
     max_grad: float | None = 1.0
     epochs: int = 5
     examples: int | None = None  # to generate, if not the task's usual number
@@ -38,10 +38,10 @@ class Recipe:
 # The best that we know, by task. A file of the user's own starts from "add".
 RECIPES = {
     "add": Recipe(),
-    "addsub": Recipe(lr=0.003, epochs=40),
-    "sqrt": Recipe(epochs=20),
+    "addsub": Recipe(lr=0.003, epochs=30),
+    "sqrt": Recipe(lr=0.01, epochs=20),
     "sqrt-work": Recipe(epochs=40),
-    "date": Recipe(epochs=2),
+    "date": Recipe(lr=0.01, epochs=3),
 }
 
 _BOOK = Recipe(embedding_scale=0.01, lr=0.001, max_grad=5.0, epochs=25, published=True)

@@ -15,8 +15,36 @@ def square_root(n: int) -> str:
     return f"{math.sqrt(n):.4g}"
 
 
+def _columns(*numbers: int, digits: int) -> str:
+    """The numbers' digits in turn, lowest first, as one works down the columns of a subtraction."""
+    return "".join(str(number // 10**k % 10) for k in range(digits) for number in numbers)
+
+
 def working(n: int) -> str:
-    raise NotImplementedError
+    """The long-hand square root, in steps small enough to learn. ch_arith/README.md has an example.
+
+    Each subtraction is written as the digits of what is taken away and of what is left.
+    """
+    while 0 < n < 10_000:
+        n *= 100  # this moves only the root's decimal point
+    digits = math.isqrt(100 * n)  # the root's first four digits, rounded down
+    p, d, e = digits // 100, digits // 10 % 10, digits % 10
+
+    first_rest = n // 100 - p * p
+    product = (20 * p + d) * d  # (10p + d)² - (10p)²
+    rest = n - (10 * p + d) ** 2
+
+    # Round up if the rest is more than it would be at the halfway point, e + ½: that is, if
+    # `margin` is not negative. A negative number is written as its ten's complement, 9…
+    large = p * (2 * e + 1)
+    small = (20 * d + 2 * e + 1) ** 2 // 400 - d * d
+    margin = rest - large - small - 1
+
+    return (
+        f"{p:02}{_columns(p * p, first_rest, digits=3)}"
+        f"{d}{_columns(product, rest, digits=4)}"
+        f"{e}{_columns(small, digits=2)}{_columns(large, margin, digits=3)}"
+    )
 
 
 def _numbers(count: int, rng: np.random.Generator) -> list[int]:

@@ -25,7 +25,7 @@ class TimeAttention(Layer):
             weights = softmax(scores)
         else:
             present = length_mask(lengths, N, S)[:, None]  # (N, 1, S)
-            weights = softmax(xp.where(present, scores, -1e30))
+            weights = softmax(xp.where(present, scores, scores.dtype.type(-1e30)))
             weights *= present  # an empty sequence attends to nothing
         self.cache = hs_enc, hs_dec, weights
         return matmul(weights, hs_enc)
