@@ -40,7 +40,7 @@ def main() -> None:
         )
         solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, recipe.optimizer())
         trainer.fit(
-            *solver.encode(data.train),
+            *solver.encode(recipe.one_epoch(data.train)),
             **recipe.fit_options(),
             minutes=args.minutes,
             valid=solver.encode(data.valid),

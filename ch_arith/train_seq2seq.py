@@ -34,6 +34,8 @@ def main() -> None:
     kind.add_argument("--repeat", action="store_true", help="one-hot input and a repeated vector")
     arithmetic.add_training_options(parser)
     args = start(parser)
+    if args.repeat and args.wordvec_size:
+        parser.error("--repeat reads one-hot vectors, so it has no --wordvec-size")
 
     # Data: strings, and the formats that turn them into rows of character ids
     task, data, recipe = arithmetic.prepare(args)
@@ -69,7 +71,7 @@ def main() -> None:
 
     trainer = nn.Trainer(model, recipe.optimizer())
     trainer.fit(
-        *solver.encode(data.train),
+        *solver.encode(recipe.one_epoch(data.train)),
         **recipe.fit_options(),
         minutes=args.minutes,
         valid=solver.encode(data.valid),

@@ -38,6 +38,7 @@ from scratchnn.layers.rnn import RNN, TimeRNN
 from scratchnn.layers.stack import TimeStack
 from scratchnn.layers.tied import remove_duplicate
 from scratchnn.models.attention import AttentionSeq2seq
+from scratchnn.models.base import BaseModel
 from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
 from scratchnn.models.peeky import PeekySeq2seq
 from scratchnn.models.repeat import RepeatSeq2seq
@@ -62,6 +63,7 @@ __all__ = [
     "AdamW",
     "Affine",
     "AttentionSeq2seq",
+    "BaseModel",
     "BetterRnnlm",
     "BetterRnnlmGen",
     "Cell",

@@ -47,14 +47,15 @@ def unwrap(value):
 
 def compute(function, *args, **options):
     """A function that returns a new array, or a view of its argument."""
-    args = unwrap(args)
+    first, args = args[0], unwrap(args)
     with np.errstate(all="ignore"):
         result = np.asarray(function(*args, **options))
-    if not any(isinstance(arg, np.ndarray) and np.may_share_memory(arg, result) for arg in args):
-        state.launches += 1
-        if state.recording is not None:
-            poison(result)
-            state.recording.append(lambda: np.copyto(result, function(*args, **options)))
+    if isinstance(first, ndarray) and np.may_share_memory(args[0], result):
+        return ndarray(result, first if first.base is None else first.base)
+    state.launches += 1
+    if state.recording is not None:
+        poison(result)
+        state.recording.append(lambda: np.copyto(result, function(*args, **options)))
     return ndarray(result)
 
 
@@ -66,8 +67,8 @@ def poison(array):
 class ndarray(NDArrayOperatorsMixin):
     __cuda_array_interface__ = None
 
-    def __init__(self, array):
-        self._array = array
+    def __init__(self, array, base=None):
+        self._array, self.base = array, base
 
     def __getattr__(self, name):
         if name in ("shape", "strides", "dtype", "ndim", "size", "itemsize", "flags"):
@@ -295,7 +296,7 @@ cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: see
 cupy.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=lambda: None)
 cupy.cuda = SimpleNamespace(
     Device=lambda number=0: SimpleNamespace(id=number, use=lambda: None),
-    MemoryPool=lambda: SimpleNamespace(malloc=None),
+    MemoryPool=lambda allocator: SimpleNamespace(malloc=None),
     Stream=Stream,
     get_current_stream=lambda: SimpleNamespace(ptr=state.stream),
     runtime=SimpleNamespace(

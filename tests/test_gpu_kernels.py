@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,13 +82,23 @@ def write_through_a_view(a, b, row):
     return (total,)
 
 
+def adding_truths(a, b, row):
+    return (((a > 0) + (b > 0)) * a,)
+
+
 def unknown_operations(a, b, row):
     return (a - b.sum(axis=0), a if float(row.sum()) > 0 else b)
 
 
 @pytest.mark.parametrize(
     "function",
-    [every_operation, old_value_after_a_product, write_through_a_view, unknown_operations],
+    [
+        every_operation,
+        old_value_after_a_product,
+        write_through_a_view,
+        unknown_operations,
+        adding_truths,
+    ],
 )
 def test_a_fused_function_equals_the_plain_one(function, gpu):
     fused = nn.fused(function)
@@ -146,7 +157,20 @@ class SineCell(nn.Cell):
         return (products[0].backward(dstate[0] * np.cos(a)),)
 
 
-@pytest.mark.parametrize("cell", [ReluCell, SineCell])
+class BoxedCell(nn.Cell):
+    """Its cache is an object, which the tracer cannot see into."""
+
+    @staticmethod
+    def forward(products, state):
+        h = np.tanh(products[0].forward(state[0]))
+        return (h,), SimpleNamespace(h=h)
+
+    @staticmethod
+    def backward(products, cache, dstate):
+        return (products[0].backward(dstate[0] * (1 - cache.h**2)),)
+
+
+@pytest.mark.parametrize("cell", [ReluCell, SineCell, BoxedCell])
 def test_a_readers_own_cell(cell, device):
     layer = type("TimeOwn", (nn.TimeRecurrent,), {"cell": cell})
     assert nn.gradient_check(layer(normal(D, H), normal(H, H), normal(H)), normal(N, T, D)) < 1e-6

@@ -132,6 +132,14 @@ def test_a_readers_model_that_cannot_be_recorded_trains_eagerly(kind, gpu):
     assert_all_close(*results, 1e-8)
 
 
+def test_a_method_replaced_on_a_model_runs_at_every_step(gpu):
+    model, calls = build("peeky"), []
+    backward = model.backward
+    model.backward = lambda: calls.append(backward())
+    train(model, 6)
+    assert len(calls) == 6
+
+
 def test_a_model_in_the_books_style_trains_on_the_gpu(gpu):
     class Classifier:
         def __init__(self):

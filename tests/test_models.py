@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from helpers import MODELS, V, assert_all_close, assert_close, batch, build, copies
@@ -48,6 +50,15 @@ def test_decoding_stops_at_the_end_token(device):
     assert_close(model.generate_batch(xs, 1, 6, end_id=int(free[0, 1])), expected)
 
 
+@pytest.mark.parametrize("name", ["peeky", "tied-rnnlm"])
+def test_a_deep_copy_trains_like_the_original(name):
+    models = [build(name), copy.deepcopy(build(name))]
+    for model in models:
+        np.random.seed(0)
+        nn.Trainer(model, nn.SGD(1)).fit(*batch(), 2)
+    assert_all_close(models[0].params, models[1].params)
+
+
 def test_published_parameter_counts():
     assert nn.RepeatSeq2seq(12, None, 128, 5, cell="rnn").count_params() == 52_492
     options = {"target_vocab_size": 345, "decoder_size": 256, "bidirectional": True, "cell": "gru"}
@@ -64,7 +75,7 @@ def test_better_rnnlm_has_the_books_layout():
 @pytest.mark.parametrize("name", ["simple-rnnlm", "tied-rnnlm"])
 def test_generate_skips_tokens_and_reads_each_token_once(name, device):
     model = build(name)
-    ids = model.generate(2, skip_ids=[0, 1, 3], sample_size=30)
+    ids = model.generate(np.array([2]), skip_ids=[0, 1, 3], sample_size=30)
     assert len(ids) == 30 and ids[0] == 2 and set(ids) == {2, 4, 5, 6}
     state, expected = model.get_state(), model.predict(np.array([[5]]))
     model.reset_state()

@@ -118,7 +118,7 @@ def test_layers_follow_the_type_of_their_weights():
 
 def test_mistakes_are_named():
     layer = nn.TimeLSTM(*weights(nn.TimeLSTM), stateful=True)
-    with pytest.raises(RuntimeError, match="forward before backward"):
+    with pytest.raises(RuntimeError, match="call forward first"):
         layer.backward(normal(N, T, H))
     layer.forward(normal(N, T, D))
     with pytest.raises(nn.InputError, match=r"batch of 3.*reset_state"):

@@ -92,6 +92,20 @@ def test_validation_does_not_disturb_training(device):
     assert_close(*results)
 
 
+def test_evaluating_a_readers_model_finds_its_dropout_and_its_ignored_label():
+    class Own(nn.BaseModel):
+        def __init__(self):
+            self.parts = (nn.TimeEmbedding(np.random.randn(V, V)), nn.TimeDropout())
+            self.named = {"loss": nn.TimeSoftmaxWithLoss()}
+            self.named["loss"].ignore_label = 0
+
+        def forward(self, xs, ts):
+            return self.named["loss"].forward(self.parts[1].forward(self.parts[0].forward(xs)), ts)
+
+    model, data = Own(), batch(rows=9)
+    assert nn.eval_loss(model, *data, 9) == pytest.approx(nn.eval_loss(model, *data, 2))
+
+
 def test_perplexity_does_not_depend_on_the_window():
     model, corpus = build("tied-rnnlm"), np.random.randint(V, size=41)
     whole = np.exp(model.forward(corpus[:-1].reshape(2, 20), corpus[1:].reshape(2, 20)))

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 from scratchnn.backend import cublas
 from scratchnn.backend.device import Array, current, is_on_gpu, xp
 from scratchnn.backend.kernels import Kernel
-from scratchnn.backend.tracing import Product, Slot, Symbol, Trace
+from scratchnn.backend.tracing import Product, Slot, Symbol, Trace, UntraceableError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,8 +23,9 @@ MAX_PROGRAMS = 512  # for each function; one per combination of shapes and strid
 def fused(function: Function) -> Function:
     """Mark a function of matrices, whose result depends on its arguments alone, for fusion.
 
-    Arguments and results may be nested in tuples and lists. A function that does something the
-    tracer does not know still works, one CuPy operation at a time.
+    Arguments and results may be nested in tuples and lists. An argument that is written to must
+    not overlap another. A function that does something the tracer does not know still works,
+    one CuPy operation at a time.
     """
     programs: dict[Any, Program | None] = {}
 
@@ -33,8 +34,9 @@ def fused(function: Function) -> Function:
         if not current.fuse:
             return function(*args)
         arrays: list[Array] = []
-        key = _signature(args, arrays)
-        if not arrays:  # called on symbols, from inside another fused function
+        try:
+            key = _signature(args, arrays)
+        except UntraceableError:
             return function(*args)
         if key not in programs:
             if len(programs) == MAX_PROGRAMS:
@@ -53,7 +55,9 @@ def _signature(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, xp.ndarray):
         arrays.append(value)
         return value.shape, value.strides, value.dtype
-    return value
+    if value is None or isinstance(value, int | float | str | type):
+        return value
+    raise UntraceableError("an argument is a symbol already, or could be hiding arrays")
 
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:

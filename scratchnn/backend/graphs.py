@@ -21,6 +21,17 @@ class _Recording(NamedTuple):
     outputs: Sequence[Array]
 
 
+def _lasting_allocator() -> Callable[[int], Any]:
+    """A pool that runs short gives its free blocks back. These stay for as long as it lives."""
+    blocks = []
+
+    def allocate(size: int) -> Any:
+        blocks.append(xp.cuda.Memory(size))
+        return xp.cuda.MemoryPointer(blocks[-1], 0)
+
+    return allocate
+
+
 class Replayed:
     """Wraps a function from arrays (or None) to a list of arrays. Arguments may be on the host.
 
@@ -35,7 +46,7 @@ class Replayed:
         if self.enabled:
             # Temporaries that were freed while recording are written again by every replay, so
             # nothing else may be given their memory. Graphs run one at a time and can share it.
-            self.pool = xp.cuda.MemoryPool()
+            self.pool = xp.cuda.MemoryPool(_lasting_allocator())
             self.stream = xp.cuda.Stream(non_blocking=True)
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:

@@ -95,3 +95,4 @@ def _abort(error: BaseException) -> None:
     sys.stderr.flush()
     time.sleep(0.1)  # for mpiexec to pass the message on
     world.communicator.Abort(1)
+    os._exit(1)  # MPICH's Abort can return before the job has ended

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from scratchnn.backend.device import Array, is_on_gpu
+from scratchnn.backend.device import Array
 
 C_OPERATIONS = {
     "add": "{} + {}",
@@ -181,7 +181,7 @@ class Trace:
     def value_of(self, operand: Any) -> Expression:
         if isinstance(operand, int | float):
             return float(operand)
-        if not isinstance(operand, Symbol):
+        if not isinstance(operand, Symbol) or operand.trace is not self:
             raise UntraceableError("it uses an array that is not an argument")
         if operand.value is None:
             raise UntraceableError("it computes with an array that it has partly overwritten")
@@ -189,10 +189,10 @@ class Trace:
 
     def result(self, leaf: Any) -> Any:
         """The slot in which the caller will find a returned symbol."""
-        if is_on_gpu(leaf):
-            raise UntraceableError("it returns an array that is not an argument")
-        if not isinstance(leaf, Symbol):
+        if leaf is None or isinstance(leaf, int | float):
             return leaf
+        if not isinstance(leaf, Symbol):
+            raise UntraceableError("it returns something other than its own arrays and numbers")
         if leaf.argument:
             return leaf.argument
         if isinstance(leaf.value, View) and leaf.value == View.whole(leaf.value.slot):
@@ -218,6 +218,8 @@ class Symbol(NDArrayOperatorsMixin):
         if method != "__call__" or ufunc.__name__ not in C_OPERATIONS or set(options) - {"out"}:
             raise UntraceableError(f"no translation of {ufunc.__name__}")
         operands = tuple(map(self.trace.value_of, inputs))
+        if all(isinstance(x, Operation) and x.name in ("greater", "less") for x in operands):
+            raise UntraceableError("in a kernel True is 1.0, and True + True would be 2")
         shape = np.broadcast_shapes(*map(_shape, operands))
         result = Symbol(self.trace, Operation(ufunc.__name__, operands, shape))
         for target in options.get("out", ()):

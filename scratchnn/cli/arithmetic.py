@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import math
+from pathlib import Path
 from typing import Any
 
 from scratchnn.cli.recipes import PRESETS, RECIPES, Recipe
@@ -69,6 +70,8 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     recipe = dataclasses.replace(recipe, **changes)
 
     if task is None:
+        if not Path(args.data).exists():
+            raise InputError(f"{args.data}: No such file. --task generates data without one")
         pairs = [(q.strip(), a.strip()) for q, a in read_questions(args.data, args.encoding)]
     else:
         pairs = TASKS[task].pairs(recipe.examples, args.seed)

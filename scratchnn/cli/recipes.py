@@ -1,8 +1,10 @@
 """The arithmetic chapter's model sizes and training settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from scratchnn.text.readers import Pair
 from scratchnn.training.optimizers import Adam, AdamW
 from scratchnn.training.schedules import linear_schedule
 
@@ -20,6 +22,10 @@ class Recipe:
     examples: int | None = None  # to generate, if not the task's usual number
     patience: int | None = None
     published: bool = False  # plain Adam at a constant rate
+    repeats: Callable[[str], int] = lambda question: 1  # how often an epoch shows a question
+
+    def one_epoch(self, pairs: list[Pair]) -> list[Pair]:
+        return [pair for pair in pairs for _ in range(self.repeats(pair[0]))]
 
     def optimizer(self) -> Adam:
         return Adam(self.lr) if self.published else AdamW(self.lr, 0.9, 0.99, self.weight_decay)
@@ -40,8 +46,15 @@ RECIPES = {
     "add": Recipe(),
     "addsub": Recipe(lr=0.003, epochs=30),
     "sqrt": Recipe(lr=0.01, epochs=20),
-    "sqrt-work": Recipe(epochs=40),
-    "date": Recipe(lr=0.01, epochs=3),
+    "sqrt-work": Recipe(
+        hidden_size=192,
+        batch_size=64,
+        lr=0.01,
+        weight_decay=0.18,
+        epochs=22,
+        repeats=lambda number: {5: 1, 4: 2}.get(len(number), 4),  # short numbers are scarce
+    ),
+    "date": Recipe(lr=0.01, epochs=2),
 }
 
 _BOOK = Recipe(embedding_scale=0.01, lr=0.001, max_grad=5.0, epochs=25, published=True)

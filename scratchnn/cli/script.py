@@ -39,6 +39,8 @@ def _explain_mistakes(main: Callable[[], None]) -> None:
         sys.stdout.flush()
     except (InputError, DeviceError, DivergedError) as error:
         sys.exit(f"error: {error}")
+    except UnicodeDecodeError as error:
+        sys.exit(f"error: the input is not {error.encoding} (at byte {error.start})")
     except MemoryError as error:
         sys.exit(f"error: out of memory: {error}")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -73,7 +73,8 @@ def split_pairs(pairs: Sequence[Pair], seed: int = 0) -> Splits:
     if len(groups) < MIN_QUESTIONS:
         raise InputError(
             f"{len(groups)} different questions are too few to split into training, validation "
-            f"and test sets: at least {MIN_QUESTIONS} are needed"
+            f"and test sets: at least {MIN_QUESTIONS} are needed. In a file, the question is "
+            "what comes before a line's first _"
         )
     listed = list(groups.values())
     order = np.random.default_rng([seed, 1]).permutation(len(listed))

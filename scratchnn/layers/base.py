@@ -5,7 +5,7 @@ the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`
 such as `xs` is a sequence, (N, T, ·).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scratchnn.backend import Array, to_device, xp
@@ -25,16 +25,17 @@ class Layer:
             if not isinstance(param, xp.ndarray):
                 remedy = "to_cpu" if is_on_gpu(param) else "to_device"
                 raise InputError(f"weights must be arrays on the chosen device: use {remedy}(W)")
-            if param.dtype.kind != "f" or param.dtype != params[0].dtype:
-                types = ", ".join(str(p.dtype) for p in params)
-                raise InputError(f"a layer's weights need one floating-point type, not {types}")
+            if param.dtype.kind != "f":
+                raise InputError(f"weights must be floating-point numbers, not {param.dtype}")
         self.params = list(params)
         self.grads = [xp.zeros_like(param) for param in params]
         self.cache: Any = None  # what forward leaves for backward
 
     def _cached(self) -> Any:
         if self.cache is None:
-            raise RuntimeError(f"{type(self).__name__}: call forward before backward")
+            raise RuntimeError(
+                f"{type(self).__name__}: nothing to look back on: call forward first"
+            )
         return self.cache
 
     def _take(self, name: str, x: Any, *shape: int | str) -> Array:
@@ -61,11 +62,17 @@ def walk(layer: Any) -> Iterator[Any]:
     seen, waiting = {id(layer)}, [layer]
     for current in waiting:
         yield current
-        for value in getattr(current, "__dict__", {}).values():
-            for item in value if isinstance(value, list) else [value]:
+        for name, value in getattr(current, "__dict__", {}).items():
+            for item in _contents(value) if name != "cache" else ():
                 if hasattr(item, "backward") and id(item) not in seen:
                     seen.add(id(item))
                     waiting.append(item)
+
+
+def _contents(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:

@@ -108,6 +108,7 @@ class TimeAffineWithLoss(Layer):
 
     def __init__(self, W: Array, b: Array) -> None:
         super().__init__(W, b)
+        self.ignore_label = PADDING
         expect_shape("W", W, "H", "V")
         expect_shape("b", b, W.shape[1])
 
@@ -119,9 +120,9 @@ class TimeAffineWithLoss(Layer):
     def forward(self, hs: Array, ts: Array) -> Array:
         W, b = self.params
         hs = self._take("hs", hs, "N", "T", len(W))
-        labels = take_labels(ts, (*hs.shape[:2], len(b)), PADDING)
+        labels = take_labels(ts, (*hs.shape[:2], len(b)), self.ignore_label)
         h = as_rows(hs)
-        loss, errors, scale = softmax_loss(affine(h, W, b), labels.T.ravel(), PADDING)
+        loss, errors, scale = softmax_loss(affine(h, W, b), labels.T.ravel(), self.ignore_label)
         self.cache = h, errors, scale, len(hs)
         return loss
 

@@ -43,8 +43,8 @@ class TimeRecurrent(Layer):
         # Each of the cell's products has its own columns, and computes its gradients as one block.
         edges = accumulate([gates * len(Wh) for gates in self.cell.products], initial=0)
         self.columns = [slice(start, stop) for start, stop in pairwise(edges)]
-        self._dW = dW = xp.zeros((len(Wx) + 1 + len(Wh), width), Wh.dtype)
-        self.grads = [dW[: len(Wx)], dW[len(Wx) + 1 :], dW[len(Wx)]]
+        self._dW = xp.zeros((len(Wx) + 1 + len(Wh), width), Wh.dtype)
+        self.grads = self._unstacked()
 
         self.stateful, self.reverse, self.train_flg = stateful, reverse, True
         self.dropout = Dropout(recurrent_dropout)
@@ -101,8 +101,16 @@ class TimeRecurrent(Layer):
                 dconstant = product.das.sum(axis=1)
                 matmul(peek.T, dconstant, out=self._dW[:P, c])
                 dpeek.append(matmul(dconstant, Wx[:P, c].T, order="F"))
+        for grad, rows in zip(self.grads, self._unstacked(), strict=True):
+            if grad.base is not self._dW:  # a copy of the layer no longer has views
+                grad[...] = rows
         self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
         return sum(dxs[1:], dxs[0])
+
+    def _unstacked(self) -> list[Array]:
+        """dWx, dWh and db, as views of the one matrix in which they are computed."""
+        D = len(self.params[0])
+        return [self._dW[:D], self._dW[D + 1 :], self._dW[D]]
 
     def _complete(self, name: str, state: State, N: int) -> State:
         """All the cell's state arrays, (N, H), with zeros for those not given."""

@@ -15,7 +15,21 @@ from scratchnn.layers.tied import distinct
 from scratchnn.storage.pickles import read_pickle, write_pickle
 
 
-class Model(Composite):
+class BaseModel:
+    """Gives `save_params` and `load_params` to any class that has `params`."""
+
+    params: list[Array]
+
+    def save_params(self, file_name: str | Path | None = None) -> None:
+        """The weights alone, as the book's pickled list. `scratchnn.save` keeps the whole model."""
+        write_pickle(file_name or f"{type(self).__name__}.pkl", [to_cpu(p) for p in self.params])
+
+    def load_params(self, file_name: str | Path | None = None) -> None:
+        path = file_name or f"{type(self).__name__}.pkl"
+        assign(self.params, read_pickle(path), str(path))
+
+
+class Model(Composite, BaseModel):
     """`forward(xs, ts)` gives the loss on a batch of ids, and `backward()` fills `grads`.
 
     `forward` has two halves: `prepare` checks the batch on the host, and `loss` computes on the
@@ -41,14 +55,6 @@ class Model(Composite):
 
     def count_params(self) -> int:
         return sum(param.size for param in distinct(self.params))
-
-    def save_params(self, file_name: str | Path | None = None) -> None:
-        """The weights alone, as the book's pickled list. `scratchnn.save` keeps the whole model."""
-        write_pickle(file_name or f"{type(self).__name__}.pkl", [to_cpu(p) for p in self.params])
-
-    def load_params(self, file_name: str | Path | None = None) -> None:
-        path = file_name or f"{type(self).__name__}.pkl"
-        assign(self.params, read_pickle(path), str(path))
 
 
 def assign(params: list[Array], values: list[np.ndarray], source: str) -> None:

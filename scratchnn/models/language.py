@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
-from scratchnn.backend import Array
+from scratchnn.backend import Array, to_cpu
 from scratchnn.decoding.sampling import sample
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import Architecture
@@ -40,6 +38,14 @@ class Rnnlm(Model):
         self.output = arch.output(hidden_size, vocab_size, tied)
         super().__init__(self.embed, self.stack, self.output)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """`deepcopy` and `pickle` turn a view into an array of its own, so restore the tie."""
+        vars(self).update(state)
+        if self.config["tie_weights"]:
+            loose, tied = self.output.affine.params[0], self.embed.params[0].T
+            for layer in (self.output.affine, self.output, self):
+                layer.params = [tied if param is loose else param for param in layer.params]
+
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         xs, lengths = check_padded("xs", xs, self.vocab_size)
         return xs, lengths, check_ids("ts", ts, self.vocab_size, *xs.shape)
@@ -69,10 +75,10 @@ class Rnnlm(Model):
             scores = self.output.predict(self._features(ids[:, None], None))
             return scores[:, 0], self.get_state()
 
-        start = np.array([int(start_id)])
+        start = to_cpu(start_id).reshape(1)
         with training(self, False):
             ids = sample(step, self.get_state(), start, sample_size - 1, skip_ids)
-        return [int(start_id), *ids[0].tolist()][:sample_size]
+        return [start.item(), *ids[0].tolist()][:sample_size]
 
     def get_state(self) -> Any:
         """(h, c), or a list of those if there are several layers. c is None but for an LSTM."""

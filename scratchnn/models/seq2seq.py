@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_device
+from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.decoding.greedy import greedy
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
@@ -118,7 +118,9 @@ class Seq2seq(Model):
     ) -> np.ndarray:
         """(N, S) -> (N, sample_size): the likeliest token at each step, and -1 after `end_id`."""
         xs, lengths = check_padded("xs", xs, self.vocab_size)
-        start = check_range("start_id", np.full(len(xs), int(start_id)), self.target_vocab_size)
+        start = check_range(
+            "start_id", to_cpu(start_id).reshape(1).repeat(len(xs)), self.target_vocab_size
+        )
         with training(self, False), already_checked():
             question = self.encode(to_device(xs), None if lengths is None else to_device(lengths))
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.layers.base import expect_shape, walk
-from scratchnn.layers.indices import PADDING
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.models.base import Model, training
 from scratchnn.training.batches import Batch, Examples, Windows
@@ -25,7 +24,8 @@ def count_targets(model: Any, t: np.ndarray) -> int:
     """How many terms the batch's loss is a mean of."""
     if hasattr(model, "count_targets"):
         return int(model.count_targets(t))
-    return int(np.count_nonzero(t != PADDING)) if t.ndim > 1 and t.dtype.kind == "i" else t.size
+    ignored = [x.ignore_label for x in walk(model) if hasattr(x, "ignore_label")]
+    return int(np.count_nonzero(t != ignored[0])) if ignored and t.dtype.kind in "iu" else t.size
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
 
 def perplexity(loss: float) -> float:
     """exp(loss): the number of equally likely tokens that would leave the model as unsure."""
-    return math.inf if loss > 700 else math.exp(loss)
+    return math.exp(min(loss, 700))  # any more would overflow
 
 
 def eval_loss(model: Any, x: Array, t: Array, batch_size: int = 256) -> float:

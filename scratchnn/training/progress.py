@@ -20,7 +20,7 @@ def notify(text: str) -> None:
 
 def format_scores(scores: Mapping[str, float]) -> str:
     def shown(name: str, value: float) -> str:
-        return f"{value:.2%}" if name.endswith(("match", "accuracy")) else f"{value:.4f}"
+        return f"{value:.2%}" if name.endswith(("match", "accuracy")) else f"{value:.5g}"
 
     return " | ".join(f"{name.replace('_', ' ')} {shown(name, v)}" for name, v in scores.items())
 

@@ -95,19 +95,22 @@ def can_replay(model: Any, optimizer: Any) -> bool:
 
     So other classes than the library's are replayed only if they say `replayable = True`.
     """
-    return (
-        isinstance(model, Model)
-        and hasattr(optimizer, "apply")
-        and all(
-            type(part).__module__.startswith("scratchnn.") or getattr(part, "replayable", False)
-            for part in [optimizer, *walk(model)]
-        )
+    parts = [optimizer, *walk(model)]
+    return isinstance(model, Model) and hasattr(optimizer, "apply") and all(map(_is_known, parts))
+
+
+def _is_known(part: Any) -> bool:
+    replaced_method = any(
+        callable(getattr(type(part), name, None)) for name in getattr(part, "__dict__", {})
     )
+    is_ours = type(part).__module__.startswith("scratchnn.") and not replaced_method
+    return is_ours or getattr(part, "replayable", False)
 
 
 def frozen_values(model: Any, optimizer: Any, max_grad: float | None) -> list[Any]:
     """What a recorded step takes for granted. If any of it changes, a new step is needed."""
-    values: list[Any] = [optimizer, max_grad, world.size, *map(id, model.params)]
+    values: list[Any] = [optimizer, max_grad, world.size, can_replay(model, optimizer)]
+    values += map(id, model.params)
     for layer in walk(model):
         attributes = getattr(layer, "__dict__", {}).items()
         values += [layer, *(item for item in attributes if isinstance(item[1], int | float))]
