@@ -12,7 +12,7 @@ class Runner:
     """Batches start on the host, so checking them and moving them is part of the time."""
 
     def __init__(self, work: Workload, device: str) -> None:
-        scratchnn.set_device(device)
+        scratchnn.set_device(device, mode="replayed")
         kind = scratchnn.PeekySeq2seq if work.source_steps else scratchnn.Rnnlm
         model = kind(work.vocab, work.wordvec, work.hidden, cell=work.cell, num_layers=work.layers)
         self.step = TrainingStep(model, scratchnn.Adam(LEARNING_RATE), MAX_GRAD)

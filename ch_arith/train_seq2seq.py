@@ -26,7 +26,9 @@ def main() -> None:
 
     # Options
     parser = new_parser(__doc__)
-    group = parser.add_argument_group("model", "The default is the plain encoder-decoder.")
+    group = parser.add_argument_group(
+        "model", "By default the plain one; with --show-work, reversed and peeky."
+    )
     group.add_argument("--reverse", action="store_true", help="read the question backwards")
     kind = group.add_mutually_exclusive_group()
     kind.add_argument("--peeky", action="store_true", help="show the decoder h at every step")
@@ -34,6 +36,8 @@ def main() -> None:
     kind.add_argument("--repeat", action="store_true", help="one-hot input and a repeated vector")
     arithmetic.add_training_options(parser)
     args = start(parser)
+    if args.show_work and not (args.reverse or args.peeky or args.attention or args.repeat):
+        args.reverse = args.peeky = True
     if args.repeat and args.wordvec_size:
         parser.error("--repeat reads one-hot vectors, so it has no --wordvec-size")
 

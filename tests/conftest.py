@@ -42,7 +42,7 @@ def choose(request, monkeypatch):
         monkeypatch.setattr(cublas, "load_library", stand_in.Cublas)
     elif request.param == "real" and not request.config.getoption("--gpu") and not has_gpu():
         pytest.skip("no GPU")
-    scratchnn.set_device("cpu" if request.param == "cpu" else "gpu")
+    scratchnn.set_device("cpu" if request.param == "cpu" else "gpu", mode="replayed")
     return request.param
 
 

@@ -10,7 +10,7 @@ import scratchnn as nn
 job, device, out = sys.argv[1:]
 
 with nn.data_parallel() as world:
-    nn.set_device(device)
+    nn.set_device(device, mode="replayed")
     # Ranks start from different weights and random states, and must end up with rank 0's.
     peeky, tied = build("peeky", seed=world.rank), build("tied-rnnlm", seed=world.rank)
     corpus, trainer = np.arange(61) ** 2 % V, nn.Trainer(peeky, nn.Momentum(0.1))

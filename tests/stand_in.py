@@ -292,6 +292,7 @@ for _name in (
 ):
     setattr(cupy, _name, functools.partial(compute, getattr(np, _name)))
 cupy.add = np.add
+cupy.matmul = lambda a, b, out: np.matmul(a, b, out=out)
 cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: seed)
 cupy.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=lambda: None)
 cupy.cuda = SimpleNamespace(

@@ -108,7 +108,7 @@ def test_a_fused_function_equals_the_plain_one(function, gpu):
         results = fused(*arrays)
         nn.set_device("cpu")
         assert_all_close([*results, *arrays], [*function(*on_host), *on_host])
-        nn.set_device("gpu")
+        nn.set_device("gpu", mode="fused")
 
 
 def test_every_operation_is_one_kernel_for_each_shape(fake_gpu):
@@ -205,12 +205,14 @@ def test_without_cupy_auto_takes_the_cpu_and_gpu_says_what_to_install(monkeypatc
         nn.set_device("gpu")
 
 
-def test_auto_does_not_trust_a_gpu_whose_products_fail(fake_gpu, monkeypatch):
-    assert nn.set_device("auto") == "gpu"
+@pytest.mark.parametrize("mode", ["plain", "replayed"])
+def test_auto_does_not_trust_a_gpu_whose_products_fail(mode, fake_gpu, monkeypatch):
+    assert nn.set_device("auto", mode=mode) == "gpu"
     monkeypatch.setattr(stand_in.Cublas, "cublasGemmEx", lambda *args: 13)
-    assert nn.set_device("auto") == "cpu"
+    monkeypatch.setattr(stand_in.cupy, "matmul", lambda a, b, out: out.fill(0))
+    assert nn.set_device("auto", mode=mode) == "cpu"
     with pytest.raises(nn.DeviceError, match="cuBLAS cannot multiply"):
-        nn.set_device("gpu")
+        nn.set_device("gpu", mode=mode)
 
 
 def test_weights_left_on_the_cpu_are_named(gpu):

@@ -30,8 +30,8 @@ def recorded(step):
 def test_the_gpu_trains_as_the_cpu_does(name, gpu):
     replayed, step = train(build(name))
     assert recorded(step) >= 2
-    for options in ({"replay": False}, {"replay": False, "fuse": False}, {"fuse": False}):
-        nn.set_device("gpu", **options)
+    for mode in ("plain", "fused"):
+        nn.set_device("gpu", mode=mode)
         assert_all_close(train(build(name))[0], replayed, 1e-8)
     nn.set_device("cpu")
     assert_all_close(train(build(name))[0], replayed, 1e-8)
@@ -42,7 +42,7 @@ def test_replay_equals_eager_with_dropout(name, gpu):
     options = {"dropout_ratio": 0.3, "recurrent_dropout": 0.2}
     replayed, step = train(build(name, **options), 40)
     assert recorded(step) >= 2
-    nn.set_device("gpu", replay=False)
+    nn.set_device("gpu", mode="fused")
     assert_all_close(train(build(name, **options), 40)[0], replayed, 1e-12)
 
 
@@ -50,7 +50,7 @@ def test_replay_equals_eager_with_dropout(name, gpu):
 def test_float32_at_a_realistic_size(cell, gpu):
     corpus, results = np.random.randint(300, size=1300), []
     for device in ("gpu", "cpu"):
-        nn.set_device(device)
+        nn.set_device(device, mode="replayed")
         np.random.seed(0)
         model = nn.BetterRnnlm(300, 40, 40, 0.0, cell=cell, embedding_scale=0.3)
         trainer = nn.RnnlmTrainer(model, nn.Momentum(0.5))
@@ -66,14 +66,14 @@ def test_float32_stays_float32(name, gpu):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("replay", [False, True])
-def test_a_step_reads_nothing_back(name, replay, fake_gpu):
-    nn.set_device("gpu", replay=replay)
+@pytest.mark.parametrize("mode", ["plain", "fused", "replayed"])
+def test_a_step_reads_nothing_back(name, mode, fake_gpu):
+    nn.set_device("gpu", mode=mode)
     step = TrainingStep(build(name), nn.Adam(), 1.0)
     reads, replays = fake_gpu.reads, fake_gpu.replays
     for _ in range(4):
         step(*batch(padded=True))
-    assert fake_gpu.reads == reads and (fake_gpu.replays > replays) == replay
+    assert fake_gpu.reads == reads and (fake_gpu.replays > replays) == (mode == "replayed")
 
 
 def test_a_bad_id_is_refused_on_a_replay_too(gpu):
@@ -124,7 +124,7 @@ class Multiplies(nn.Seq2seq):
 def test_a_readers_model_that_cannot_be_recorded_trains_eagerly(kind, gpu):
     results = []
     for device in ("gpu", "cpu"):
-        nn.set_device(device)
+        nn.set_device(device, mode="replayed")
         np.random.seed(0)
         result, step = train(kind(V, 2, 4, dtype="float64"))
         assert not (step.replayed and step.replayed.enabled)
@@ -167,7 +167,7 @@ def test_settings_changed_between_epochs_reach_the_replay(gpu):
         return copies(model.params)
 
     replayed = results()
-    nn.set_device("gpu", replay=False)
+    nn.set_device("gpu", mode="fused")
     assert_all_close(results(), replayed, 1e-12)
 
 
@@ -176,7 +176,7 @@ def test_a_model_saved_on_one_device_loads_on_the_other(gpu, tmp_path):
     expected = [float(model.forward(*batch()))]
     for device in ("cpu", "gpu"):
         nn.save(model, path)
-        nn.set_device(device)
+        nn.set_device(device, mode="replayed")
         model = nn.load(path)
         assert_all_close([model.forward(*batch())], expected)
 

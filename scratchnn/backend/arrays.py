@@ -18,8 +18,10 @@ def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
         return a.matmul(b, order)
     if out is None:
         out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype, order)
-    if current.gpu:
+    if current.fuse:
         cublas.gemm(a, b, out)
+    elif current.gpu:
+        out[...] = a @ b
     else:
         np.matmul(a, b, out=out)
     return out

@@ -6,9 +6,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from scratchnn.backend import processes
+from scratchnn.backend.cublas import gemm
 from scratchnn.errors import DeviceError, InputError
 
 Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
+
+MODES = (
+    "plain",  # CuPy as it comes: one kernel for each operation
+    "fused",  # generated kernels (fusion.py), and products straight through cuBLAS
+    "replayed",  # those, and each training step as one CUDA graph (graphs.py)
+)
+DEFAULT_MODE = "plain"
 
 INSTALL_ADVICE = (
     "A GPU needs an NVIDIA driver and the CuPy build for its CUDA version (see nvidia-smi): "
@@ -43,28 +51,30 @@ class _ArrayModule:
 xp: Any = _ArrayModule()
 
 
-def set_device(device: str = "auto", *, fuse: bool = True, replay: bool = True) -> str:
+def set_device(device: str = "auto", *, mode: str = DEFAULT_MODE) -> str:
     """Choose "cpu", "gpu", or "auto" (the GPU if it works), and return the choice.
 
-    Call it before building a model. On a GPU, `fuse=False` runs each operation as a kernel of
-    its own, and `replay=False` turns CUDA graphs off.
+    Call it before building a model. `mode`, one of MODES, says how a GPU is used.
     """
     if device not in ("auto", "cpu", "gpu"):
         raise InputError(f'the device is "auto", "cpu" or "gpu", not {device!r}')
+    if mode not in MODES:
+        raise InputError(f"the mode is one of {', '.join(MODES)}, not {mode!r}")
     module = np
     if device != "cpu":
         try:
-            module = _working_cupy()
+            module = _working_cupy(mode)
         except DeviceError:
             if device == "gpu":
                 raise
     current.module, current.gpu = module, module is not np
-    current.fuse, current.replay = current.gpu and fuse, current.gpu and replay
+    current.fuse = current.gpu and mode != "plain"
+    current.replay = current.gpu and mode == "replayed"
     vars(xp).clear()
     return get_device()
 
 
-def _working_cupy() -> Any:
+def _working_cupy(mode: str = "plain") -> Any:
     """CuPy imports happily with no driver or no cuBLAS, so run a kernel and a product."""
     stage = "CuPy cannot be imported"
     try:
@@ -75,11 +85,10 @@ def _working_cupy() -> Any:
         stage = "CuPy cannot run a kernel"
         twos = cupy.ones((2, 2), np.float32) + 1
         stage = "cuBLAS cannot multiply matrices"
-        from scratchnn.backend.cublas import gemm
-
         product = cupy.empty_like(twos)
-        gemm(twos, twos, product)
-        np.testing.assert_array_equal(product.get(), 8)
+        (cupy.matmul if mode == "plain" else gemm)(twos, twos, product)
+        if not (product.get() == 8).all():
+            raise ArithmeticError("the product is wrong")
     except Exception as error:
         raise DeviceError(f"{stage} ({str(error).strip()}). {INSTALL_ADVICE}") from error
     return cupy

@@ -14,7 +14,7 @@ from scratchnn.models.architecture import CELLS
 from scratchnn.text.readers import read_questions
 from scratchnn.training.progress import notify
 
-MIN_STEPS = 1500  # by default, a small data set gets more epochs, so that it has this many steps
+MIN_STEPS = 1500  # by default, small data gets more epochs (up to 100), to make this many steps
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +79,7 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     sizes = ", ".join(f"{len(part):,} {name}" for name, part in splits._asdict().items())
     notify(f"data: {task or args.data}: {sizes}")
 
-    if not args.epochs and not args.preset:
+    if (task is None or args.examples) and not args.epochs and not args.preset:
         needed = math.ceil(MIN_STEPS / math.ceil(len(splits.train) / recipe.batch_size))
         recipe = dataclasses.replace(recipe, epochs=max(recipe.epochs, min(needed, 100)))
     return task, splits, recipe

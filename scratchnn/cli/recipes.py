@@ -51,7 +51,7 @@ RECIPES = {
         batch_size=64,
         lr=0.01,
         weight_decay=0.18,
-        epochs=22,
+        epochs=20,
         repeats=lambda number: {5: 1, 4: 2}.get(len(number), 4),  # short numbers are scarce
     ),
     "date": Recipe(lr=0.01, epochs=2),

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import describe_device, set_device
+from scratchnn.backend.device import DEFAULT_MODE, MODES
 from scratchnn.backend.processes import data_parallel
 from scratchnn.errors import DeviceError, DivergedError, InputError
 from scratchnn.training.progress import notify
@@ -82,13 +83,16 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
         default="auto",
         help="auto takes a GPU if one works (default: auto)",
     )
+    parser.add_argument(
+        "--gpu-mode", choices=MODES, default=DEFAULT_MODE, help=f"(default: {DEFAULT_MODE})"
+    )
     return parser
 
 
 def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     """Read the command line, choose the device and seed the random numbers."""
     args = parser.parse_args()
-    set_device(args.device)
+    set_device(args.device, mode=args.gpu_mode)
     notify(f"device: {describe_device()}")
     np.random.seed(args.seed)
     return args
