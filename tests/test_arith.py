@@ -74,7 +74,7 @@ def test_compare_writes_one_table_and_one_plot(tmp_path):
 
 
 def test_the_shipped_model_adds(device):
-    operands = np.random.randint(1000, size=(300, 2))
+    operands = [*np.random.randint(1000, size=(300, 2)), *np.ndindex(10, 10)]
     answers = nn.load(pretrained.ADDITION).solve([f"{a}+{b}" for a, b in operands])
     assert answers == [str(a + b) for a, b in operands]
 

@@ -64,7 +64,8 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     recipes = PRESETS[args.preset] if args.preset else RECIPES
     if task is not None and task not in recipes:
         raise InputError(f"--preset {args.preset} is for these tasks only: {', '.join(recipes)}")
-    recipe = recipes[task or next(iter(recipes))]
+    for_a_file = next(iter(recipes.values())) if args.preset else Recipe()
+    recipe = recipes[task] if task else for_a_file
     names = {field.name for field in dataclasses.fields(recipe)}
     changes: dict[str, Any] = {k: v for k, v in vars(args).items() if k in names and v is not None}
     recipe = dataclasses.replace(recipe, **changes)

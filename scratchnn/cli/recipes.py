@@ -18,7 +18,7 @@ class Recipe:
     lr: float = 0.02
     weight_decay: float = 0.1
     max_grad: float | None = 1.0
-    epochs: int = 5
+    epochs: int = 4
     examples: int | None = None  # to generate, if not the task's usual number
     patience: int | None = None
     published: bool = False  # plain Adam at a constant rate
@@ -41,9 +41,9 @@ class Recipe:
         }
 
 
-# The best that we know, by task. A file of the user's own starts from "add".
+# The best that we know, by task. Short questions are scarce, so some tasks repeat them.
 RECIPES = {
-    "add": Recipe(),
+    "add": Recipe(repeats=lambda question: {3: 10, 4: 2}.get(len(question), 1)),
     "addsub": Recipe(lr=0.003, epochs=30),
     "sqrt": Recipe(lr=0.01, epochs=20),
     "sqrt-work": Recipe(
@@ -52,7 +52,7 @@ RECIPES = {
         lr=0.01,
         weight_decay=0.18,
         epochs=20,
-        repeats=lambda number: {5: 1, 4: 2}.get(len(number), 4),  # short numbers are scarce
+        repeats=lambda number: {5: 1, 4: 2}.get(len(number), 4),
     ),
     "date": Recipe(lr=0.01, epochs=2),
 }

@@ -1,5 +1,7 @@
 """Additions and subtractions."""
 
+from __future__ import annotations
+
 import re
 
 import numpy as np

@@ -12,10 +12,6 @@ from scratchnn.layers.affine import affine
 from scratchnn.layers.base import as_rows, as_sequence
 
 
-def transposed(W: Array) -> Array:
-    return W.T
-
-
 class Gates(NamedTuple):
     """What a cell is given: one recurrent product, at one time step."""
 
@@ -59,7 +55,7 @@ class TimeGates:
         self.Wx = Wx
         self.zs = zs = xp.empty((N, T, D + 1 + H), Wh.dtype, "F")
         zs[:, :, :D], zs[:, :, D] = xs, 1
-        hs, Wh_T = zs[:, :, D + 1 :], transposed(Wh)
+        hs, Wh_T = zs[:, :, D + 1 :], Wh.T
 
         if 4 * D <= H and T > 1 and get_device() == "cpu":
             # A narrow x adds little to each step's product, and saves a pass through memory.

@@ -27,7 +27,7 @@ def plot_curves(
     ylim: tuple[float, float] | None = None,
 ) -> None:
     """One panel for each measure, one line for each named curve, against epochs."""
-    figure = _figure(max(7, 5 * len(panels)), 4)
+    figure = _figure(max(8, 5 * len(panels)), 4)
     for index, (measure, curves) in enumerate(panels.items()):
         axes = figure.add_subplot(1, len(panels), index + 1)
         for name, (x, y) in curves.items():
@@ -35,7 +35,8 @@ def plot_curves(
         axes.set_xlabel("epoch")
         axes.set_ylabel(measure.replace("_", " "), parse_math=False)
         axes.grid(alpha=0.3)
-        for label in axes.legend().get_texts():
+        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if len(curves) > 2 else {}
+        for label in axes.legend(**beside).get_texts():
             label.set_parse_math(False)
         if index == 0 and ylim is not None:
             axes.set_ylim(*ylim)
