@@ -15,7 +15,8 @@ import numpy as np
 from scratchnn.layers.activations import sigmoid
 from scratchnn.layers.cell import Cell, State, split
 from scratchnn.layers.gates import Gates
-from scratchnn.layers.recurrent import OneStep, TimeRecurrent
+from scratchnn.layers.one_step import OneStep
+from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class GRUCell(Cell):

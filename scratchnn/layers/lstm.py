@@ -21,7 +21,8 @@ import numpy as np
 from scratchnn.layers.activations import sigmoid
 from scratchnn.layers.cell import Cell, State, split
 from scratchnn.layers.gates import Gates
-from scratchnn.layers.recurrent import OneStep, TimeRecurrent
+from scratchnn.layers.one_step import OneStep
+from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class LSTMCell(Cell):

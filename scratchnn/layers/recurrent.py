@@ -1,7 +1,6 @@
 """Recurrent layers: a cell and the time loop, with weights around them and a state to carry."""
 
 from itertools import accumulate, pairwise
-from typing import Any
 
 from scratchnn.backend import Array, matmul, xp
 from scratchnn.errors import InputError
@@ -155,30 +154,3 @@ class TimeRecurrent(Layer):
     @property
     def dh(self) -> Array:
         return self.dstate[0]
-
-
-class OneStep(Layer):
-    """A single step as a layer of its own: the subclass's `time_layer`, run with T = 1."""
-
-    time_layer: type[TimeRecurrent]
-
-    def __init__(self, Wx: Array, Wh: Array, b: Array) -> None:
-        super().__init__()
-        self.layer = self.time_layer(Wx, Wh, b)
-        self.params, self.grads = self.layer.params, self.layer.grads
-
-    def forward(self, x: Array, *previous: Array) -> Any:
-        """x, h_prev -> h. For an LSTM: x, h_prev, c_prev -> h, c."""
-        x = self._take("x", x, "N", len(self.params[0]))
-        self.layer.forward(x[:, None], state=previous)
-        return self.layer.h if self.layer.cell.states == 1 else tuple(self.layer.state)
-
-    def backward(self, *dnext: Array) -> tuple[Array, ...]:
-        """dh -> dx, dh_prev. For an LSTM: dh, dc -> dx, dh_prev, dc_prev."""
-        # A loop written by hand often starts these at the number 0.
-        dxs = self.layer.backward(None, dstate=[_zero_as_none(d) for d in dnext])
-        return dxs[:, 0], *self.layer.dstate
-
-
-def _zero_as_none(gradient: Array) -> Array:
-    return None if isinstance(gradient, int | float) and gradient == 0 else gradient

@@ -10,7 +10,8 @@ import numpy as np
 
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.gates import Gates
-from scratchnn.layers.recurrent import OneStep, TimeRecurrent
+from scratchnn.layers.one_step import OneStep
+from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class RNNCell(Cell):

@@ -40,12 +40,11 @@ class TrainingStep:
         model, share = self.model, 1.0
         if world.size > 1:
             x, t, share = parallel.take_share(model, x, t)
-        if self.replayed and self.replayed.enabled and world.size == 1:
-            self.optimizer.advance(model.params)
-            return self._replay(self.replayed, x, t)
-
-        if self.replayed and self.replayed.enabled:  # a graph cannot hold MPI, so it ends here
-            loss = self._replay(self.replayed, x, t)
+        if self.replayed and self.replayed.enabled:
+            if world.size == 1:
+                self.optimizer.advance(model.params)
+                return self._replay(self.replayed, x, t)
+            loss = self._replay(self.replayed, x, t)  # a graph cannot hold MPI, so it ends here
         else:
             loss = model.forward(*as_inputs(model, x, t))
             model.backward()
