@@ -75,6 +75,12 @@ def test_a_callback_can_stop_and_a_schedule_scales_the_rate():
     assert model.params[0] == -2 * (1 / 8 + 3 / 8) and optimizer.lr == 2
 
 
+def test_a_callback_that_returns_something_else_does_not_stop_training():
+    trainer = nn.Trainer(Recorder(), nn.SGD())
+    trainer.fit([0], [0], 3, callbacks=[lambda epoch: f"epoch-{epoch.number}.png"])
+    assert trainer.current_epoch == 3
+
+
 def test_minutes_take_the_place_of_epochs(monkeypatch):
     model = Recorder()
     monkeypatch.setattr("time.perf_counter", lambda: 10.0 * len(model.seen))

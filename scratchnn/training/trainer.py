@@ -93,7 +93,7 @@ class _Loop:
                     done, text + (f" | valid {format_scores(epoch.valid)}" if scores else "")
                 )
                 replies = [callback(epoch) for callback in options.callbacks]
-                if world.any(any(replies)) or done >= 1:
+                if world.any(True in replies) or done >= 1:
                     break
                 if options.patience is not None and best.epochs_since >= max(options.patience, 1):
                     progress.line(
