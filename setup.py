@@ -2,10 +2,15 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = {"scratchnn.ch_arith": "ch_arith", "scratchnn.corpora": "dataset"}
+CHAPTERS = ["ch_arith", "ch_charlm", "ch_translate"]
+FOLDERS = {f"scratchnn.{name}": name for name in CHAPTERS} | {"scratchnn.corpora": "dataset"}
 
 setup(
     packages=[*find_packages(include=["scratchnn", "scratchnn.*"]), *FOLDERS],
     package_dir={"scratchnn": "scratchnn", **FOLDERS},
-    package_data={"scratchnn": ["py.typed"], "scratchnn.pretrained": ["*.safetensors", "*.md"]},
+    package_data={
+        "scratchnn": ["py.typed"],
+        "scratchnn.pretrained": ["*.safetensors", "*.md"],
+        "scratchnn.corpora": ["haiku.txt", "syllables.txt", "catalogue.json", "README.md"],
+    },
 )

@@ -9,10 +9,10 @@ import numpy as np
 
 import scratchnn as nn
 from scratchnn.cli import arithmetic
+from scratchnn.cli.comparison import Comparison
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
-from scratchnn.training.plots import plot_curves
-from scratchnn.training.progress import notify
+from scratchnn.notices import notify
 
 VARIANTS = {  # name: the model, and whether it reads the question backwards
     "plain": (nn.Seq2seq, False),
@@ -26,12 +26,13 @@ VARIANTS = {  # name: the model, and whether it reads the question backwards
 @script
 def main() -> None:
     parser = new_parser(__doc__)
-    arithmetic.add_training_options(parser)
+    arithmetic.add_training_options(parser, "arith compare")
     args = start(parser)
     task, data, recipe = arithmetic.prepare(args)
-    run = RunFolder(args.out, "compare")
+    run = RunFolder(args, "compare")
+    recipe = run.settle(recipe)
 
-    def train(kind: type[nn.Seq2seq], reverse: bool) -> tuple[nn.Solver, nn.Trainer]:
+    def train(number: int, kind: type[nn.Seq2seq], reverse: bool) -> tuple[nn.Solver, nn.Trainer]:
         np.random.seed(args.seed)
         formats = nn.text_formats(data.train + data.valid + data.test, task, reverse=reverse)
         sizes = len(formats[0].characters), recipe.wordvec_size, recipe.hidden_size
@@ -41,29 +42,19 @@ def main() -> None:
         solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, recipe.optimizer())
         trainer.fit(
             *solver.encode(recipe.one_epoch(data.train)),
-            **recipe.fit_options(),
+            **recipe.fit_options() | run.checkpointing(trainer, name=f"checkpoint-{number}"),
             minutes=args.minutes,
             valid=solver.encode(data.valid),
             validate=lambda: solver.evaluate(data.valid),
         )
         return solver, trainer
 
-    table = ["| Variant | Parameters | Seconds | Test exact match |", "|---|---|---|---|"]
-    curves = {}
-    for name, (kind, reverse) in VARIANTS.items():
+    comparison = Comparison(run, "exact_match", ["Test exact match"])
+    for number, (name, variant) in enumerate(VARIANTS.items(), 1):
         notify(f"--- {name}")
-        solver, trainer = train(kind, reverse)
-        curves[name] = trainer.valid_curve("exact_match")
-        table.append(
-            f"| {name} | {solver.model.count_params():,} | {trainer.history[-1].seconds:.1f} "
-            f"| {solver.evaluate(data.test)['exact_match']:.2%} |"
-        )
-        run.save_text("compare.md", "\n".join(table))
-
-    print("\n".join(table))
-    if run.writes:
-        plot_curves(run.path / "compare.png", {"validation exact match": curves}, ylim=(0, 1.02))
-    notify(f"the table and the plot are in {run.path}")
+        solver, trainer = train(number, *variant)
+        comparison.add(name, trainer, [f"{solver.evaluate(data.test)['exact_match']:.2%}"])
+    comparison.finish(ylim=(0, 1.02))
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ import scratchnn as nn
 from scratchnn.cli import arithmetic
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
+from scratchnn.notices import notify
 from scratchnn.training.evaluation import perplexity
 from scratchnn.training.plots import plot_attention
-from scratchnn.training.progress import format_scores, notify
-from scratchnn.training.trainer import Epoch
+from scratchnn.training.progress import format_scores
 
 
 @script
@@ -34,7 +34,7 @@ def main() -> None:
     kind.add_argument("--peeky", action="store_true", help="show the decoder h at every step")
     kind.add_argument("--attention", action="store_true", help="let it look back at the question")
     kind.add_argument("--repeat", action="store_true", help="one-hot input and a repeated vector")
-    arithmetic.add_training_options(parser)
+    arithmetic.add_training_options(parser, "arith train")
     args = start(parser)
     if args.show_work and not (args.reverse or args.peeky or args.attention or args.repeat):
         args.reverse = args.peeky = True
@@ -46,6 +46,8 @@ def main() -> None:
     questions, answers = nn.text_formats(
         data.train + data.valid + data.test, task, reverse=args.reverse, start=not args.repeat
     )
+    run = RunFolder(args, task or "data")
+    recipe = run.settle(recipe)
 
     # Model
     V, D, H = len(questions.characters), recipe.wordvec_size, recipe.hidden_size
@@ -64,11 +66,10 @@ def main() -> None:
     else:
         model = nn.Seq2seq(V, D, H, **options)
     solver = nn.Solver(model, questions, answers, task)
-    run = RunFolder(args.out, task or "data")
     notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
 
     # Training: after each epoch, try a few questions, and save the model if it is the best so far
-    def after_epoch(epoch: Epoch) -> None:
+    def after_epoch(epoch: nn.Epoch) -> None:
         notify(solver.marked(data.valid[:4]))
         if epoch.is_best:
             run.save_model(solver)
@@ -76,7 +77,7 @@ def main() -> None:
     trainer = nn.Trainer(model, recipe.optimizer())
     trainer.fit(
         *solver.encode(recipe.one_epoch(data.train)),
-        **recipe.fit_options(),
+        **recipe.fit_options() | run.checkpointing(trainer, solver),
         minutes=args.minutes,
         valid=solver.encode(data.valid),
         validate=lambda: solver.evaluate(data.valid),
@@ -88,18 +89,10 @@ def main() -> None:
     test = {**solver.evaluate(data.test), "loss": loss, "perplexity": perplexity(loss)}
     print(solver.marked(data.test[:10]))
     print(f"test: {format_scores(test)}")
-    run.save_metrics(
-        {
-            "data": {name: len(part) for name, part in data._asdict().items()},
-            "parameters": model.count_params(),
-            "seconds": round(time.perf_counter() - started, 2),
-            "test": test,
-        }
-    )
-    trainer.plot(path=run.path / "curves.png")
     if args.attention and run.writes:
         plot_attention(run.path / "attention.png", [solver.attention(q) for q, _ in data.test[:3]])
-    notify(f"the model, its scores and its plots are in {run.path}")
+    sizes = {name: len(part) for name, part in data._asdict().items()}
+    run.save_results(trainer, solver, sizes, time.perf_counter() - started, test)
 
 
 if __name__ == "__main__":

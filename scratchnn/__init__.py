@@ -12,7 +12,8 @@ from scratchnn.backend import (
     xp,
 )
 from scratchnn.backend.processes import data_parallel
-from scratchnn.errors import DeviceError, DivergedError, InputError
+from scratchnn.decoding.sampling import Sampler
+from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
 from scratchnn.layers.activations import Sigmoid, Softmax, sigmoid, softmax
 from scratchnn.layers.affine import Affine, MatMul, TimeAffine
 from scratchnn.layers.attention import TimeAttention
@@ -39,17 +40,27 @@ from scratchnn.layers.stack import TimeStack
 from scratchnn.layers.tied import remove_duplicate
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.models.base import BaseModel
+from scratchnn.models.growing import with_vocabulary
 from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
 from scratchnn.models.peeky import PeekySeq2seq
 from scratchnn.models.repeat import RepeatSeq2seq
+from scratchnn.models.residual import ResidualSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
+from scratchnn.models.tagger import Tagger
+from scratchnn.poet import haiku
 from scratchnn.solver import Solver, text_formats
 from scratchnn.storage.model_file import load, save
+from scratchnn.text.levels import learn_tokenizer
 from scratchnn.training.clipping import clip_grads
 from scratchnn.training.evaluation import eval_loss, eval_perplexity, eval_seq2seq
 from scratchnn.training.optimizers import SGD, AdaGrad, Adam, AdamW, Momentum, Nesterov, RMSprop
+from scratchnn.training.options import Epoch
 from scratchnn.training.schedules import cosine_schedule, linear_schedule
+from scratchnn.training.soap import SOAP
 from scratchnn.training.trainer import RnnlmTrainer, Trainer
+from scratchnn.training.translation_scores import eval_translation
+from scratchnn.translator import Translator
+from scratchnn.writer import Writer
 
 __version__ = "0.1.0"
 
@@ -58,6 +69,7 @@ __all__ = [
     "LSTM",
     "RNN",
     "SGD",
+    "SOAP",
     "AdaGrad",
     "Adam",
     "AdamW",
@@ -72,7 +84,9 @@ __all__ = [
     "DivergedError",
     "Dropout",
     "Embedding",
+    "Epoch",
     "InputError",
+    "Interrupted",
     "Layer",
     "LayerNorm",
     "MatMul",
@@ -82,9 +96,11 @@ __all__ = [
     "RMSprop",
     "RepeatSeq2seq",
     "RepeatVector",
+    "ResidualSeq2seq",
     "Rnnlm",
     "RnnlmGen",
     "RnnlmTrainer",
+    "Sampler",
     "Seq2seq",
     "Sigmoid",
     "SigmoidWithLoss",
@@ -92,6 +108,7 @@ __all__ = [
     "Softmax",
     "SoftmaxWithLoss",
     "Solver",
+    "Tagger",
     "TimeAffine",
     "TimeAffineWithLoss",
     "TimeAttention",
@@ -107,6 +124,8 @@ __all__ = [
     "TimeSoftmaxWithLoss",
     "TimeStack",
     "Trainer",
+    "Translator",
+    "Writer",
     "clip_grads",
     "concatenate",
     "cosine_schedule",
@@ -115,9 +134,12 @@ __all__ = [
     "eval_loss",
     "eval_perplexity",
     "eval_seq2seq",
+    "eval_translation",
     "fused",
     "get_device",
     "gradient_check",
+    "haiku",
+    "learn_tokenizer",
     "linear_schedule",
     "load",
     "matmul",
@@ -131,5 +153,6 @@ __all__ = [
     "to_cpu",
     "to_device",
     "to_gpu",
+    "with_vocabulary",
     "xp",
 ]

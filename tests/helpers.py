@@ -55,6 +55,8 @@ MODELS = {
         (V, D, H, T),
         {"bidirectional": True, "decoder_size": 6},
     ),
+    "residual": (nn.ResidualSeq2seq, (V, H, H), {"num_layers": 2, "label_smoothing": 0.1}),
+    "tagger": (nn.Tagger, (V, D, H), {"bidirectional": True, "target_vocab_size": V + 1}),
     "simple-rnnlm": (nn.SimpleRnnlm, (V, D, H), {}),
     "rnnlm": (nn.Rnnlm, (V, D, H), {}),
     "tied-rnnlm": (nn.BetterRnnlm, (V, H, H, 0.0), {}),

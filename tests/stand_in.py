@@ -289,9 +289,13 @@ cupy.empty, cupy.empty_like = _allocate(np.empty), _allocate(np.empty_like)
 for _name in (
     *("zeros", "ones", "full", "zeros_like", "arange", "where", "maximum", "minimum", "log"),
     *("sqrt", "logaddexp", "broadcast_to", "ascontiguousarray", "asfortranarray"),
+    *("isfinite", "eye"),
 ):
     setattr(cupy, _name, functools.partial(compute, getattr(np, _name)))
 cupy.add = np.add
+cupy.copyto = lambda array, value, where: launch(
+    lambda: np.copyto(unwrap(array), value, where=unwrap(where))
+)
 cupy.matmul = lambda a, b, out: np.matmul(a, b, out=out)
 cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: seed)
 cupy.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=lambda: None)

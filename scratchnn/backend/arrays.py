@@ -53,10 +53,16 @@ def blocks(*arrays: Array) -> Iterator[Sequence[Array]]:
 
 
 def rescale(arrays: Sequence[Array], factor: Array) -> None:
-    """Multiply in place. The CPU skips a factor of 1; a GPU would have to wait to find out."""
+    """Multiply in place; a factor of NaN gives zeros.
+
+    The CPU skips a factor of 1. A GPU would have to wait to find out.
+    """
     if current.gpu or factor != 1:
+        is_nan = factor != factor
         for array in arrays:
             array *= factor
+            if current.gpu or is_nan:
+                xp.copyto(array, 0, where=is_nan)
 
 
 def random_generator() -> Any:

@@ -29,8 +29,12 @@ class World:
         """Rank 0's value, on every rank."""
         return self.communicator.bcast(value) if self.size > 1 else value
 
+    def gather(self, value: Value) -> list[Value]:
+        """Every rank's value, on every rank."""
+        return self.communicator.allgather(value) if self.size > 1 else [value]
+
     def any(self, flag: bool) -> bool:
-        return any(self.communicator.allgather(flag)) if self.size > 1 else flag
+        return any(self.gather(flag))
 
     def sum(self, array: np.ndarray) -> np.ndarray:
         total = np.empty_like(array)

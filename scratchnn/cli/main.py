@@ -6,7 +6,16 @@ import sys
 
 from scratchnn import __version__
 
-SCRIPTS = {"arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"}}
+SCRIPTS = {  # chapter: {job: its script}
+    "arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"},
+    "charlm": {job: job for job in ("train", "generate", "haiku", "evaluate", "compare")},
+    "translate": {
+        "train": "train",
+        "run": "translate",
+        "evaluate": "evaluate",
+        "compare": "compare",
+    },
+}
 
 
 def main() -> None:

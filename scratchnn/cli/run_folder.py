@@ -1,25 +1,68 @@
-"""The folder that a training run writes to. Under MPI, only rank 0 writes."""
+"""The folder that a training run writes to, and is resumed from. Under MPI, only rank 0 writes."""
 
+import argparse
+import dataclasses
 import itertools
 import json
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from scratchnn.backend.processes import world
+from scratchnn.cli.resuming import OPTIONS_FILE, lasting_options, read_record
 from scratchnn.errors import InputError
+from scratchnn.notices import notify
 from scratchnn.storage.atomic import write_atomically
 from scratchnn.storage.model_file import FILE_NAME, save
+from scratchnn.training.trainer import BaseTrainer
+
+Recipe = TypeVar("Recipe")
 
 
 class RunFolder:
-    """`out`, or a new folder under runs/. An earlier run is never overwritten."""
+    """`--resume`, `--out`, or a new folder under runs/. An earlier run is never overwritten."""
 
-    def __init__(self, out: str | None, name: str) -> None:
-        self.writes = world.rank == 0
-        self.path = world.broadcast(_claim(out, name) if self.writes else Path())
+    def __init__(self, args: argparse.Namespace, name: str) -> None:
+        self.args, self.writes, self.path = args, world.rank == 0, Path(args.resume or ".")
+        if self.writes:
+            self.path = self.path if args.resume else _claim(args.out, name)
+            self._lock = _locked(self.path)
+            for leftover in self.path.glob(".*.partial"):  # of a write that was killed
+                leftover.unlink()
+        self.path = world.broadcast(self.path)
+
+    def settle(self, recipe: Recipe) -> Recipe:
+        """Record the options and the recipe. A resumed run gets the recipe that it began with."""
+        settings: Any = recipe
+        if self.args.resume:
+            return dataclasses.replace(settings, **read_record(self.path)["recipe"])
+        plain = {name: value for name, value in vars(settings).items() if not callable(value)}
+        record = {"options": lasting_options(self.args), "recipe": plain}
+        self.save_text(OPTIONS_FILE, json.dumps(record, indent=2))
+        return recipe
+
+    def checkpointing(
+        self,
+        trainer: BaseTrainer,
+        saved: Any = None,
+        show: Callable[[], None] = lambda: None,
+        name: str = "checkpoint",
+    ) -> dict[str, Any]:
+        """The options of `fit` that keep a checkpoint, and `show` something at each."""
+
+        def on_checkpoint() -> None:
+            if saved is not None and not trainer.history:  # there is no best epoch yet
+                self.save_model(saved)
+            show()
+
+        path = self.path / f"{name}.safetensors"
+        if self.args.resume:
+            notify(f"going on from {path}" if path.exists() else f"no {path.name} yet: starting")
+        seconds = self.args.checkpoint_seconds
+        return {"checkpoint": path, "checkpoint_seconds": seconds, "on_checkpoint": on_checkpoint}
 
     def save_model(self, model: Any) -> None:
         if self.writes:
@@ -29,21 +72,51 @@ class RunFolder:
         if self.writes:
             write_atomically(self.path / name, f"{text}\n".encode())
 
-    def save_metrics(self, metrics: dict[str, Any]) -> None:
+    def save_results(
+        self,
+        trainer: Any,
+        saved: Any,
+        sizes: dict[str, int],
+        seconds: float,
+        test: dict[str, float],
+    ) -> None:
+        self.save_model(saved)
+        parameters = trainer.model.count_params()
+        metrics = {
+            "data": sizes,
+            "parameters": parameters,
+            "seconds": round(seconds, 2),
+            "test": test,
+        }
         self.save_text("metrics.json", json.dumps(metrics, indent=2))
+        trainer.plot(path=self.path / "curves.png")
+        notify(f"the model, its scores and its plots are in {self.path}")
 
 
 def _claim(out: str | None, name: str) -> Path:
     path = Path(out) if out else _new_folder(f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     path.mkdir(parents=True, exist_ok=True)
     if any(path.iterdir()):
+        advice = " or --resume" if (path / OPTIONS_FILE).exists() else ""
         raise InputError(
-            f"{path} is not empty, and a run is never overwritten: choose another --out"
+            f"{path} is not empty, and a run is never overwritten: choose another --out{advice}"
         )
     # Only one run can create this file; and a folder that cannot be written to fails here, early.
     with open(path / "command.txt", "x", encoding="utf-8", errors="backslashreplace") as file:
         print(shlex.join(sys.argv), file=file)
     return path
+
+
+def _locked(path: Path) -> Any:
+    """The system lets go of the lock when the process ends, however it ends."""
+    import filelock
+
+    lock = filelock.FileLock(path / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(f"another run is still using {path}") from error
+    return lock
 
 
 def _new_folder(stem: str) -> Path:

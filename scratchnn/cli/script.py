@@ -6,6 +6,7 @@ import io
 import math
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +15,10 @@ import numpy as np
 from scratchnn.backend import describe_device, set_device
 from scratchnn.backend.device import DEFAULT_MODE, MODES
 from scratchnn.backend.processes import data_parallel
-from scratchnn.errors import DeviceError, DivergedError, InputError
-from scratchnn.training.progress import notify
+from scratchnn.cli.resuming import resume_command, resumed_options
+from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
+from scratchnn.notices import notify
+from scratchnn.text.files import decode
 
 
 def script(main: Callable[[], None]) -> Callable[[], None]:
@@ -51,9 +54,25 @@ def _explain_mistakes(main: Callable[[], None]) -> None:
         sys.exit(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
+    except Interrupted as stop:
+        notify(f"stopped, and saved. To go on:\n  {resume_command(stop.checkpoint.parent)}")
+        sys.exit(128 + stop.signal_number)
     except KeyboardInterrupt:
         notify("interrupted")
         sys.exit(130)
+
+
+def rarely(action: Callable[[], None], seconds: float = 10) -> Callable[[], None]:
+    """`action`, but skipped if it was last done less than `seconds` ago."""
+    last = -math.inf
+
+    def act() -> None:
+        nonlocal last
+        if time.perf_counter() - last >= seconds:
+            action()
+            last = time.perf_counter()
+
+    return act
 
 
 def number(kind: type, least: float, below: float = math.inf, *, above: bool = False) -> Any:
@@ -89,9 +108,17 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def input_lines(encoding: str) -> list[str]:
+    """All of standard input."""
+    text = decode(sys.stdin.buffer.read(), "standard input", encoding).text
+    return text.removesuffix("\n").split("\n") if text else []
+
+
 def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     """Read the command line, choose the device and seed the random numbers."""
     args = parser.parse_args()
+    if getattr(args, "resume", None):
+        args = resumed_options(parser, args.resume)
     set_device(args.device, mode=args.gpu_mode)
     notify(f"device: {describe_device()}")
     np.random.seed(args.seed)

@@ -1,5 +1,5 @@
-"""Data: `sequence` is the book's loader, and `tasks` lists the arithmetic chapter's problems."""
+"""Data. `sequence`, `ptb` and `aozorabunko` are the loaders that readers of the book know."""
 
-from scratchnn.datasets import sequence
+from scratchnn.datasets import aozorabunko, ptb, sequence
 
-__all__ = ["sequence"]
+__all__ = ["aozorabunko", "ptb", "sequence"]

@@ -64,8 +64,10 @@ class Splits(NamedTuple):
     test: list[Pair]  # chooses nothing
 
 
-def split_pairs(pairs: Sequence[Pair], seed: int = 0) -> Splits:
-    """A tenth of the questions to test, another tenth (at most MAX_VALID) to validate.
+def split_pairs(
+    pairs: Sequence[Pair], seed: int = 0, test_share: float = 0.1, max_test: int | None = None
+) -> Splits:
+    """That share of the questions to test, and a tenth (at most MAX_VALID) to validate.
 
     A question that comes more than once stays within one split.
     """
@@ -74,14 +76,14 @@ def split_pairs(pairs: Sequence[Pair], seed: int = 0) -> Splits:
         groups.setdefault(pair[0], []).append(pair)
     if len(groups) < MIN_QUESTIONS:
         raise InputError(
-            f"{len(groups)} different questions are too few to split into training, validation "
-            f"and test sets: at least {MIN_QUESTIONS} are needed. In a file, the question is "
-            "what comes before a line's first _"
+            f"{len(groups)} different questions or sources are too few to split into training, "
+            f"validation and test sets: at least {MIN_QUESTIONS} are needed. They are what comes "
+            "first in a line, before its _ or other separator"
         )
     listed = list(groups.values())
     order = np.random.default_rng([seed, 1]).permutation(len(listed))
-    tenth = len(listed) // 10
-    test, valid, train = np.split(order, [tenth, tenth + min(tenth, MAX_VALID)])
+    tests = min(max(int(len(listed) * test_share), 1), max_test or len(listed))
+    test, valid, train = np.split(order, [tests, tests + min(len(listed) // 10, MAX_VALID)])
     return Splits(
         *([pair for k in part.tolist() for pair in listed[k]] for part in (train, valid, test))
     )

@@ -1,36 +1,73 @@
 """Sampling: draw each token with the probability that the model gives it."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import to_cpu
+from scratchnn.backend import to_cpu, to_device
 from scratchnn.decoding import Step
 from scratchnn.errors import InputError
 from scratchnn.layers.activations import softmax
 from scratchnn.layers.indices import check_range
 
 
-def sample(
-    step: Step,
-    state: Any,
-    start_ids: np.ndarray,
-    length: int,
-    skip_ids: Iterable[int] | None = None,
-) -> np.ndarray:
-    """(N,) -> (N, length), drawn with `np.random`. `skip_ids` are never drawn."""
-    skipped = np.unique(np.array([] if skip_ids is None else list(skip_ids), np.int64))
-    ids, written = start_ids, np.empty((len(start_ids), max(length, 0)), np.int64)
-    for t in range(length):
-        scores, state = step(state, ids)
-        scores = to_cpu(scores).astype(np.float64)
-        if t == 0 and len(check_range("skip_ids", skipped, scores.shape[1])) == scores.shape[1]:
-            raise InputError("skip_ids holds every token, so there is none left to draw")
-        scores[:, skipped] = -np.inf
+class Sampler:
+    """Draws from softmax(scores / temperature); a temperature of 0 takes the likeliest token.
 
-        # Lay the probabilities end to end, and see which of them a uniform draw falls in.
-        edges = softmax(scores).cumsum(axis=1)
-        draws = np.random.random((len(ids), 1)) * edges[:, -1:]
-        written[:, t] = ids = (edges <= draws).sum(axis=1)
-    return written
+    `top_k` keeps only the k likeliest tokens, and `top_p` the fewest whose probabilities add up
+    to p. `skip_ids` are never drawn. Without a `seed`, one is taken from `np.random`.
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        *,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        skip_ids: Iterable[int] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"the temperature must be 0 or more, not {temperature}")
+        if top_k is not None and top_k < 1:
+            raise InputError(f"top_k must be at least 1, not {top_k}")
+        if top_p is not None and not 0 < top_p <= 1:
+            raise InputError(f"top_p must be above 0 and at most 1, not {top_p}")
+        skipped = np.array(sorted({int(i) for i in (() if skip_ids is None else skip_ids)}), int)
+        if len(check_range("skip_ids", skipped, vocab_size)) == vocab_size:
+            raise InputError("every token is skipped, so there is none left to draw")
+        self.temperature, self.skipped = temperature, skipped
+        self.top_k, self.top_p = top_k and min(top_k, vocab_size), top_p
+        self.generator = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
+
+    def draw(self, scores: np.ndarray) -> np.ndarray:
+        """(N, V) -> ids, (N,)."""
+        scores = scores.astype(np.float64)
+        if len(self.skipped):
+            scores[:, self.skipped] = -np.inf
+        if self.temperature == 0:
+            return scores.argmax(axis=1)
+        if self.temperature != 1:
+            scores /= max(self.temperature, 1e-100)
+        if self.top_k is not None:
+            kth = np.partition(scores, -self.top_k, axis=1)[:, -self.top_k, None]
+            scores[scores < kth] = -np.inf
+        if self.top_p is not None:
+            falling = np.sort(scores, axis=1)[:, ::-1]
+            needed = (softmax(falling).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
+            scores[scores < falling[np.arange(len(scores)), needed, None]] = -np.inf
+
+        # A race: token v arrives after a random wait with mean 1 / exp(scores[v]). The chance
+        # that it comes first is exactly softmax(scores)[v]. (This is the Gumbel-max trick.)
+        scores -= np.log(self.generator.standard_exponential(scores.shape))
+        return scores.argmax(axis=1)
+
+    def run(self, step: Step, state: Any, ids: np.ndarray) -> Iterator[np.ndarray]:
+        """After `ids`, (N,), the next token of each row, and the next, for as long as is asked."""
+        while True:
+            scores, state = step(state, to_device(ids))
+            ids = self.draw(to_cpu(scores))
+            yield ids

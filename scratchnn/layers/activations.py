@@ -21,6 +21,13 @@ def softmax(x: Array) -> Array:
     return y
 
 
+def log_softmax(x: Array) -> Array:
+    """log(softmax(x)), finite even where softmax(x) rounds to 0."""
+    y = x - x.max(axis=-1, keepdims=True)
+    y -= np.log(np.exp(y).sum(axis=-1, keepdims=True))
+    return y
+
+
 def softmax_backward(y: Array, dy: Array) -> Array:
     return y * (dy - (y * dy).sum(axis=-1, keepdims=True))
 

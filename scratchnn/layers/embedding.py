@@ -22,9 +22,11 @@ class Embedding(Layer):
         self.grads = [xp.zeros(W.shape, W.dtype)]  # row by row in memory, even if W is a transpose
 
     def forward(self, ids: Array) -> Array:
-        (W,) = self.params
-        self.cache = ids = take_indices("token ids", ids, len(W))
-        return W.take(ids, axis=0)
+        self.cache = ids = take_indices("token ids", ids, len(self.params[0]))
+        return self.look_up(ids)
+
+    def look_up(self, ids: Array) -> Array:
+        return self.params[0].take(ids, axis=0)
 
     def backward(self, dout: Array) -> None:
         (dW,), ids = self.grads, self._cached()
@@ -62,7 +64,10 @@ class TimeOneHot(Layer):
     def forward(self, ids: Array) -> Array:
         ids = take_indices("token ids", ids, self.vocab_size)
         expect_shape("TimeOneHot: ids", ids, "N", "T")
-        return one_hot(ids.T, self.vocab_size, self.dtype).swapaxes(0, 1)
+        return self.look_up(ids.T).swapaxes(0, 1)
+
+    def look_up(self, ids: Array) -> Array:
+        return one_hot(ids, self.vocab_size, self.dtype)
 
     def backward(self, dout: Array) -> None:
         """There is nothing to learn."""

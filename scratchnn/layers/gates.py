@@ -42,6 +42,18 @@ class Gates(NamedTuple):
         return dh if self.keep is None else dh * self.keep
 
 
+class ForwardGates(NamedTuple):
+    """`Gates` for decoding. No backward pass will follow, so it notes nothing."""
+
+    Wh: Array
+    ready: Array  # (N, gates·H): x @ Wx + b
+
+    def forward(self, h: Array) -> Array:
+        a = matmul(h, self.Wh, order="F")
+        a += self.ready
+        return a
+
+
 class TimeGates:
     """One recurrent product over a whole sequence. `steps[t]` is its `Gates` at step t.
 

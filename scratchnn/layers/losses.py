@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, blocks, fused, to_device, xp
+from scratchnn.backend import Array, blocks, fused, matmul, to_device, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.activations import sigmoid
 from scratchnn.layers.affine import affine, affine_backward
@@ -29,7 +29,9 @@ def _exponentiate(scores: Array, largest: Array) -> None:
     np.exp(scores, out=scores)
 
 
-def softmax_loss(scores: Array, labels: Array, ignore_label: int) -> tuple[Array, Array, Array]:
+def softmax_loss(
+    scores: Array, labels: Array, ignore_label: int, smoothing: float = 0.0
+) -> tuple[Array, Array, Array]:
     """The mean of -log softmax(scores)[label] over the rows that count. Overwrites `scores`.
 
     With e = exp(scores - largest) and total = sum(e) in each row:
@@ -39,23 +41,31 @@ def softmax_loss(scores: Array, labels: Array, ignore_label: int) -> tuple[Array
                 = (e - total * one_hot(label)) * (1 / total / count)
                 = errors * scale
 
+    Label smoothing takes a share `smoothing` of the one-hot target and spreads it over all V
+    tokens, so that the model is never rewarded for being certain.
+
     Returns the loss, `errors` (N, V) and `scale` (N, 1).
     """
     N, V = scores.shape
     counted = labels != ignore_label
     flat, at_label = scores.reshape(-1), xp.arange(0, N * V, V) + labels * counted
     label_scores = flat.take(at_label)
+    if smoothing:
+        mean_scores = matmul(scores, xp.full((V, 1), 1 / V, scores.dtype))[:, 0]
+        label_scores += smoothing * (mean_scores - label_scores)
 
     largest, total = xp.empty((2, N), scores.dtype)
     for block, block_largest, block_total in blocks(scores, largest, total):
         block_largest[...] = block.max(axis=1)
         _exponentiate(block, block_largest[:, None])
         block_total[...] = block.sum(axis=1)
+        if smoothing:
+            block -= block_total[:, None] * (smoothing / V)
 
     weights = counted.astype(scores.dtype)
     weights /= xp.maximum(weights.sum(), 1)
     losses = xp.where(counted, xp.log(total) + (largest - label_scores), 0)
-    flat[at_label] -= total
+    flat[at_label] -= total * (1 - smoothing)
     return (losses * weights).sum(), scores, (weights / total)[:, None]
 
 
@@ -104,11 +114,14 @@ class TimeAffineWithLoss(Layer):
     """TimeAffine and TimeSoftmaxWithLoss in one: (N, T, H) and labels (N, T) -> the mean loss.
 
     The scores are a model's largest array. Here they are written once and never copied.
+    Like dropout, `label_smoothing` applies only while `train_flg` is set.
     """
 
-    def __init__(self, W: Array, b: Array) -> None:
+    def __init__(self, W: Array, b: Array, *, label_smoothing: float = 0.0) -> None:
         super().__init__(W, b)
-        self.ignore_label = PADDING
+        if not 0 <= label_smoothing < 1:
+            raise InputError(f"label smoothing is at least 0 and below 1, not {label_smoothing}")
+        self.ignore_label, self.label_smoothing, self.train_flg = PADDING, label_smoothing, True
         expect_shape("W", W, "H", "V")
         expect_shape("b", b, W.shape[1])
 
@@ -121,8 +134,11 @@ class TimeAffineWithLoss(Layer):
         W, b = self.params
         hs = self._take("hs", hs, "N", "T", len(W))
         labels = take_labels(ts, (*hs.shape[:2], len(b)), self.ignore_label)
-        h = as_rows(hs)
-        loss, errors, scale = softmax_loss(affine(h, W, b), labels.T.ravel(), self.ignore_label)
+        h, smoothing = as_rows(hs), self.label_smoothing if self.train_flg else 0
+        self.cache = None  # let go of the last batch's scores before making the next
+        loss, errors, scale = softmax_loss(
+            affine(h, W, b), labels.T.ravel(), self.ignore_label, smoothing
+        )
         self.cache = h, errors, scale, len(hs)
         return loss
 

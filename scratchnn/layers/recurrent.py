@@ -4,12 +4,13 @@ from itertools import accumulate, pairwise
 
 from scratchnn.backend import Array, matmul, xp
 from scratchnn.errors import InputError
+from scratchnn.layers.affine import affine
 from scratchnn.layers.base import Layer, expect_shape
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.gates import TimeGates
+from scratchnn.layers.gates import ForwardGates, TimeGates
 from scratchnn.layers.indices import length_mask
-from scratchnn.layers.time_loop import TimeLoop
+from scratchnn.layers.time_loop import TimeLoop, decoding_step
 
 
 class TimeRecurrent(Layer):
@@ -81,7 +82,7 @@ class TimeRecurrent(Layer):
         if state is None:
             state = self.state if self.stateful or self._state_was_set else []
         loop = TimeLoop(self.cell, products, live, self.reverse)
-        hs, self.state = loop.forward(self._complete("the state", state, N))
+        hs, self.state = loop.forward(self.complete("the state", state, N))
         self.cache, self._state_was_set = (loop, products, peek), False
         return hs
 
@@ -90,7 +91,7 @@ class TimeRecurrent(Layer):
         (Wx, Wh, _), (loop, products, peek) = self.params, self._cached()
         N, T, _ = products[0].das.shape
         dhs = None if dhs is None else self._take("dhs", dhs, N, T, len(Wh))
-        self.dstate = loop.backward(dhs, self._complete("dstate", dstate, N))
+        self.dstate = loop.backward(dhs, self.complete("dstate", dstate, N))
 
         P = 0 if peek is None else peek.shape[1]
         dxs, dpeek = [], []  # one term from each product
@@ -106,12 +107,19 @@ class TimeRecurrent(Layer):
         self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
         return sum(dxs[1:], dxs[0])
 
+    def step(self, x: Array, state: State) -> State:
+        """For decoding: x, (N, D), and a whole state -> the next state. The layer is unchanged."""
+        Wx, Wh, b = self.params
+        ready = affine(x, Wx, b, "F")
+        products = [ForwardGates(Wh[:, c], ready[:, c]) for c in self.columns]
+        return decoding_step(self.cell, products, state)
+
     def _unstacked(self) -> list[Array]:
         """dWx, dWh and db, as views of the one matrix in which they are computed."""
         D = len(self.params[0])
         return [self._dW[:D], self._dW[D + 1 :], self._dW[D]]
 
-    def _complete(self, name: str, state: State, N: int) -> State:
+    def complete(self, name: str, state: State, N: int) -> State:
         """All the cell's state arrays, (N, H), with zeros for those not given."""
         Wh, parts = self.params[1], []
         for part in [*state, *[None] * (self.cell.states - len(state))]:

@@ -10,13 +10,23 @@ from scratchnn.layers.dropout import TimeDropout
 
 
 class TimeStack(Composite):
-    """(N, T, D) -> (N, T, H): each layer reads the hs of the one below, after dropout."""
+    """(N, T, D) -> (N, T, H): each layer reads the hs of the one below, after dropout.
+
+    If `residual`, a layer's input is added to its output, which gives the gradient a way round
+    the layer. D and H must then be equal.
+    """
 
     def __init__(
-        self, layers: Sequence[Any], dropout_ratio: float = 0.0, *, variational: bool = False
+        self,
+        layers: Sequence[Any],
+        dropout_ratio: float = 0.0,
+        *,
+        variational: bool = False,
+        residual: bool = False,
     ) -> None:
         super().__init__(*layers)
         self.dropouts = [TimeDropout(dropout_ratio, variational=variational) for _ in layers]
+        self.residual = residual
 
     def forward(
         self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), peek: Array = None
@@ -26,12 +36,22 @@ class TimeStack(Composite):
             options = {"state": states[k]} if states else {}
             if k == 0 and peek is not None:
                 options["peek"] = peek
-            xs = layer.forward(dropout.forward(xs), lengths=lengths, **options)
+            hs = layer.forward(dropout.forward(xs), lengths=lengths, **options)
+            xs = hs + xs if self.residual else hs
         return xs
 
     def backward(self, dhs: Array, *, dstates: Sequence[State] = ()) -> Array:
         """`dstates` has the gradient of each layer's last state; `dhs` may then be None."""
         for k in reversed(range(len(self.layers))):
-            dhs = self.layers[k].backward(dhs, dstate=dstates[k] if dstates else ())
-            dhs = self.dropouts[k].backward(dhs)
+            dxs = self.layers[k].backward(dhs, dstate=dstates[k] if dstates else ())
+            dxs = self.dropouts[k].backward(dxs)
+            dhs = dxs + dhs if self.residual and dhs is not None else dxs
         return dhs
+
+    def step(self, x: Array, states: Sequence[State]) -> tuple[Array, list[State]]:
+        """For decoding: x, (N, D), and each layer's state -> the output and the next states."""
+        next_states = []
+        for layer, state in zip(self.layers, states, strict=True):
+            next_states.append(state := layer.step(x, state))
+            x = state[0] + x if self.residual else state[0]
+        return x, next_states

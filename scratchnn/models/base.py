@@ -11,8 +11,10 @@ from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite, expect_shape, walk
 from scratchnn.layers.indices import PADDING, already_checked, check_range
-from scratchnn.layers.tied import distinct
+from scratchnn.layers.tied import distinct, find_ties
 from scratchnn.storage.pickles import read_pickle, write_pickle
+
+MAX_FIXED_WIDTH = 10_000
 
 
 class BaseModel:
@@ -37,6 +39,18 @@ class Model(Composite, BaseModel):
     """
 
     config: dict[str, Any]  # the constructor's arguments, for the model file
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_ties": find_ties(self.params)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """`deepcopy` and `pickle` turn a transpose into an array of its own, so tie it again."""
+        vars(self).update(state)
+        for index, (original, transposed) in vars(self).pop("_ties", {}).items():
+            if transposed:
+                loose, tied = self.params[index], self.params[original].T
+                for layer in walk(self):
+                    layer.params = [tied if param is loose else param for param in layer.params]
 
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         raise NotImplementedError
@@ -85,6 +99,13 @@ def check_ids(name: str, ids: Any, V: int, *shape: int | str) -> np.ndarray:
     array = check_range(f"the ids in {name}", ids, V, ignore=PADDING)
     expect_shape(name, array, *shape)
     return array
+
+
+def check_fixed(name: str, size: int) -> int:
+    """A fixed width costs memory whatever the input, so it has a limit."""
+    if size > MAX_FIXED_WIDTH:
+        raise InputError(f"{name} is {size:,}, but the limit is {MAX_FIXED_WIDTH:,}")
+    return size
 
 
 def check_padded(name: str, ids: Any, V: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,17 +1,21 @@
 """Language models: from the tokens so far, scores for the next one."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from scratchnn.backend import Array, to_cpu
-from scratchnn.decoding.sampling import sample
+from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
+from scratchnn.layers.cell import State
+from scratchnn.layers.indices import check_range
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, check_sizes, training
+from scratchnn.models.base import Model, check_sizes
+from scratchnn.models.tagger import Tagger
 
 
-class Rnnlm(Model):
-    """Embedding -> recurrent layers -> scores. `ts` is `xs` one token on; both are (N, T).
+class Rnnlm(Tagger):
+    """Embedding -> recurrent layers -> scores: a tagger whose `ts` is its `xs` one token on.
 
     It is stateful: each call continues the text of the last one, until `reset_state`. With
     `tie_weights` the output layer is the embedding, transposed. `options` are `Architecture`'s.
@@ -31,54 +35,36 @@ class Rnnlm(Model):
         ) | {"tie_weights": tie_weights, **options}
         if tie_weights and wordvec_size != hidden_size:
             raise InputError("tied weights need wordvec_size and hidden_size to be equal")
-        self.vocab_size, arch = vocab_size, Architecture(**options)
+        self.vocab_size = self.target_vocab_size = vocab_size
+        arch = Architecture(**options)
         self.embed = arch.embedding(vocab_size, wordvec_size)
         self.stack = arch.stack(wordvec_size or vocab_size, hidden_size, stateful=True)
         tied = self.embed.params[0].T if tie_weights else None
         self.output = arch.output(hidden_size, vocab_size, tied)
-        super().__init__(self.embed, self.stack, self.output)
+        Model.__init__(self, self.embed, self.stack, self.output)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """`deepcopy` and `pickle` turn a view into an array of its own, so restore the tie."""
-        vars(self).update(state)
-        if self.config["tie_weights"]:
-            loose, tied = self.output.affine.params[0], self.embed.params[0].T
-            for layer in (self.output.affine, self.output, self):
-                layer.params = [tied if param is loose else param for param in layer.params]
-
-    def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
-        xs, lengths = check_padded("xs", xs, self.vocab_size)
-        return xs, lengths, check_ids("ts", ts, self.vocab_size, *xs.shape)
-
-    def _features(self, xs: Array, lengths: Array) -> Array:
-        return self.stack.forward(self.embed.forward(xs), lengths=lengths)
-
-    def loss(self, *batch: Array) -> Array:
-        xs, lengths, ts = batch
-        return self.output.forward(self._features(xs, lengths), ts)
-
-    def backward(self, dout: float = 1) -> None:
-        self.embed.backward(self.stack.backward(self.output.backward(dout)))
-
-    def predict(self, xs: Array, train_flg: bool = False) -> Array:
-        """The scores, (N, T, V)."""
-        with training(self, train_flg):
-            return self.output.predict(self._features(*check_padded("xs", xs, self.vocab_size)))
+    def step(self, states: list[State], ids: Array) -> tuple[Array, list[State]]:
+        """For decoding: each layer's state and ids, (N,) -> scores, (N, V), and the next states."""
+        h, states = self.stack.step(self.embed.look_up(ids), states)
+        return self.output.step(h), states
 
     def generate(
         self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
     ) -> list[int]:
         """`sample_size` ids, beginning with `start_id` and going on from the current state."""
+        layers = self.stack.layers
 
-        def step(state: Any, ids: Array) -> tuple[Array, Any]:
-            self.set_state(state)
-            scores = self.output.predict(self._features(ids[:, None], None))
-            return scores[:, 0], self.get_state()
+        def remembering_step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
+            scores, states = self.step(states, ids)
+            for layer, state in zip(layers, states, strict=True):
+                layer.state = state
+            return scores, states
 
-        start = to_cpu(start_id).reshape(1)
-        with training(self, False):
-            ids = sample(step, self.get_state(), start, sample_size - 1, skip_ids)
-        return [start.item(), *ids[0].tolist()][:sample_size]
+        start = check_range("start_id", to_cpu(start_id).reshape(1), self.vocab_size)
+        states = [layer.complete("the state", layer.state, 1) for layer in layers]
+        sampler = Sampler(self.vocab_size, skip_ids=skip_ids)
+        drawn = islice(sampler.run(remembering_step, states, start), max(sample_size - 1, 0))
+        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
 
     def get_state(self) -> Any:
         """(h, c), or a list of those if there are several layers. c is None but for an LSTM."""

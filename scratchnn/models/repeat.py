@@ -10,7 +10,7 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu
 from scratchnn.layers.repeat import RepeatVector
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, check_sizes, training
+from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, check_sizes, training
 from scratchnn.models.seq2seq import Encoder
 
 
@@ -44,7 +44,7 @@ class RepeatSeq2seq(Model):
         self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
         arch, decoder_size = Architecture(**options), decoder_size or hidden_size
         self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
-        self.repeat = RepeatVector(output_length)
+        self.repeat = RepeatVector(check_fixed("output_length", output_length))
         self.decoder = arch.stack(hidden_size, decoder_size, bidirectional=bidirectional)
         self.output = arch.output(decoder_size, self.target_vocab_size)
         super().__init__(self.encoder, self.repeat, self.decoder, self.output)

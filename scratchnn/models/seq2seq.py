@@ -1,10 +1,12 @@
 """The encoder-decoder: one network reads the question into a vector h, another writes from h."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
+from scratchnn.decoding.beam import Hypothesis, beam_search
 from scratchnn.decoding.greedy import greedy
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
@@ -18,10 +20,10 @@ class Encoder(Composite):
     """(N, S) ids -> h, (N, H). Every step's output is left in `hs`."""
 
     def __init__(
-        self, V: int, D: int | None, H: int, arch: Architecture, bidirectional: bool
+        self, V: int, D: int | None, H: int, arch: Architecture, bidirectional: bool, **more: Any
     ) -> None:
         self.embed = arch.embedding(V, D)
-        self.stack = arch.stack(D or V, H, bidirectional=bidirectional)
+        self.stack = arch.stack(D or V, H, bidirectional=bidirectional, **more)
         super().__init__(self.embed, self.stack)
 
     def forward(self, xs: Array, lengths: Array = None) -> Array:
@@ -47,6 +49,9 @@ class Decoder(Composite):
     def first_states(self, h: Array) -> list[State]:
         """The lowest layer starts from the encoder's h. Everything else, c too, starts at zero."""
         return [(h,), *[()] * (len(self.stack.layers) - 1)]
+
+    def last_states(self) -> list[State]:
+        return [layer.state for layer in self.stack.layers]
 
     def forward(self, ids: Array, states: list[State], h: Array) -> Array:
         return self.stack.forward(self.embed.forward(ids), states=states)
@@ -83,11 +88,13 @@ class Seq2seq(Model):
             target_vocab_size=target_vocab_size,
         ) | {"bidirectional": bidirectional, **options}
         self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
-        arch = Architecture(**options)
-        self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
-        self.decoder = self.decoder_type(self.target_vocab_size, wordvec_size, hidden_size, arch)
-        self.output = arch.output(self.decoder.output_size, self.target_vocab_size)
+        self._build(wordvec_size, hidden_size, Architecture(**options), bidirectional)
         super().__init__(self.encoder, self.decoder, self.output)
+
+    def _build(self, D: int | None, H: int, arch: Architecture, bidirectional: bool) -> None:
+        self.encoder = Encoder(self.vocab_size, D, H, arch, bidirectional)
+        self.decoder = self.decoder_type(self.target_vocab_size, D, H, arch)
+        self.output = arch.output(self.decoder.output_size, self.target_vocab_size)
 
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         xs, lengths = check_padded("xs", xs, self.vocab_size)
@@ -113,22 +120,40 @@ class Seq2seq(Model):
     def backward(self, dout: float = 1) -> None:
         self.encoder.backward(*self.decoder.backward(self.output.backward(dout)))
 
-    def generate_batch(
-        self, xs: Array, start_id: int, sample_size: int, *, end_id: int | None = None
-    ) -> np.ndarray:
-        """(N, S) -> (N, sample_size): the likeliest token at each step, and -1 after `end_id`."""
+    def step(self, state: Any, ids: Array) -> tuple[Array, Any]:
+        """For decoding: the state is the decoder's, together with the encoded question."""
+        states, question = state
+        scores = self.output.predict(self.decoder.forward(ids[:, None], states, *question))
+        return scores[:, 0], (self.decoder.last_states(), question)
+
+    def _decode(self, search: Callable[..., Any], xs: Array, start_id: int, *args: Any) -> Any:
         xs, lengths = check_padded("xs", xs, self.vocab_size)
         start = check_range(
             "start_id", to_cpu(start_id).reshape(1).repeat(len(xs)), self.target_vocab_size
         )
         with training(self, False), already_checked():
             question = self.encode(to_device(xs), None if lengths is None else to_device(lengths))
+            state = self.decoder.first_states(question[0]), question
+            return search(self.step, state, start, *args)
 
-            def step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
-                scores = self.output.predict(self.decoder.forward(ids[:, None], states, *question))
-                return scores[:, 0], [layer.state for layer in self.decoder.stack.layers]
+    def generate_batch(
+        self, xs: Array, start_id: int, sample_size: int, *, end_id: int | None = None
+    ) -> np.ndarray:
+        """(N, S) -> (N, sample_size): the likeliest token at each step, and -1 after `end_id`."""
+        return self._decode(greedy, xs, start_id, sample_size, end_id)
 
-            return greedy(step, self.decoder.first_states(question[0]), start, sample_size, end_id)
+    def beam_search(
+        self,
+        xs: Array,
+        start_id: int,
+        end_id: int,
+        max_length: int | np.ndarray,
+        *,
+        width: int = 5,
+        length_penalty: float = 1.0,
+    ) -> list[list[Hypothesis]]:
+        """Each question's `width` best answers, best first. `max_length` may differ by question."""
+        return self._decode(beam_search, xs, start_id, end_id, max_length, width, length_penalty)
 
     def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
         """The answer to one question, (1, S), without its start token."""

@@ -2,4 +2,8 @@
 
 from pathlib import Path
 
-ADDITION = Path(__file__).with_name("addition.safetensors")
+SHIPPED = {
+    name: Path(__file__).with_name(f"{name}.safetensors")
+    for name in ("addition", "prose", "haiku", "french")
+}
+ADDITION, PROSE, HAIKU, FRENCH = SHIPPED.values()

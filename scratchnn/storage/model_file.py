@@ -4,7 +4,6 @@ docs/formats.md describes it.
 """
 
 import dataclasses
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,80 +12,107 @@ import numpy as np
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
 from scratchnn.layers.tied import distinct
+from scratchnn.models.architecture import to_be_loaded
 from scratchnn.models.attention import AttentionSeq2seq
-from scratchnn.models.base import Model, assign
+from scratchnn.models.base import Model, assign, check_fixed
 from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
 from scratchnn.models.peeky import PeekySeq2seq
 from scratchnn.models.repeat import RepeatSeq2seq
+from scratchnn.models.residual import ResidualSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
+from scratchnn.models.tagger import Tagger
 from scratchnn.solver import Solver
-from scratchnn.storage.atomic import write_atomically
+from scratchnn.storage.tensor_file import reading_tensors, write_tensors
 from scratchnn.text.fixed_width import FixedWidth
+from scratchnn.text.levels import KINDS
+from scratchnn.text.poems import Poems
+from scratchnn.text.tokenizer import Tokenizer
+from scratchnn.translator import Translator
+from scratchnn.writer import Writer
 
-FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"  # inside a run's folder
 
 MODELS: dict[str, Any] = {
     model.__name__: model
     for model in (
-        *(Seq2seq, PeekySeq2seq, AttentionSeq2seq, RepeatSeq2seq),
+        *(Seq2seq, PeekySeq2seq, AttentionSeq2seq, ResidualSeq2seq, RepeatSeq2seq, Tagger),
         *(SimpleRnnlm, Rnnlm, BetterRnnlm, RnnlmGen, BetterRnnlmGen),
     )
 }
 
 
-def save(saved: Model | Solver, path: str | Path) -> None:
-    """Write a model, or a Solver with its model, so that `load` needs nothing else."""
-    import safetensors.numpy
+def save(
+    saved: Model | Solver | Writer | Translator, path: str | Path, *, half: bool = False
+) -> None:
+    """Write a model, or a Solver, Writer or Translator, so that `load` needs nothing else.
 
-    model = saved.model if isinstance(saved, Solver) else saved
+    `half` rounds the weights to float16 in the file. They are loaded in the model's own type.
+    """
+    model = saved.model if isinstance(saved, Solver | Writer | Translator) else saved
     if type(model) not in MODELS.values() or not isinstance(model.config.get("cell", ""), str):
         raise InputError(
             "a model file holds no code: save a model or cell of your own by save_params"
         )
-    weights = [np.ascontiguousarray(to_cpu(param)) for param in distinct(model.params)]
-    header: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "model": type(model).__name__,
-        "config": model.config | {"dtype": weights[0].dtype.name},
-    }
-    if isinstance(saved, Solver):
-        header["solver"] = {
-            "questions": dataclasses.asdict(saved.questions),
-            "answers": dataclasses.asdict(saved.answers),
-            "task": saved.task,
-        }
-    tensors = {f"params.{index}": weight for index, weight in enumerate(weights)}
-    metadata = {"scratchnn": json.dumps(header, default=np.generic.item)}
-    write_atomically(path, safetensors.numpy.save(tensors, metadata))
+    weights = [to_cpu(param) for param in distinct(model.params)]
+    config = model.config | {"dtype": weights[0].dtype.name}
+    write_tensors(
+        path,
+        {"model": type(model).__name__, "config": config, **_text_handling(saved)},
+        {f"params.{k}": w.astype(np.float16) if half else w for k, w in enumerate(weights)},
+    )
 
 
 def load(path: str | Path) -> Any:
     """What `save` wrote, on the current device. `path` is a model file or a run's folder."""
-    import safetensors
-
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not path.is_file():
         raise InputError(f"there is no model file at {path}")
     if path.suffix.lower() == ".pkl":
         raise InputError(f"{path} holds only weights: build the model and call its load_params")
-    random_state = np.random.get_state()  # building a model draws weights; loading should not
-    try:
-        with safetensors.safe_open(path, framework="np") as file:
-            header = json.loads((file.metadata() or {})["scratchnn"])
-            if header["format_version"] > FORMAT_VERSION:
-                raise InputError(f"it has format {header['format_version']}: upgrade scratchnn")
-            weights = [file.get_tensor(f"params.{index}") for index in range(len(file.keys()))]
-        model = MODELS[header["model"]](**header["config"])
+    with reading_tensors(path, "model") as (header, tensors):
+        if "checkpoint" in header:
+            raise InputError(f"it is a checkpoint, for resuming. The model is {FILE_NAME}")
+        weights = [tensors[f"params.{index}"] for index in range(len(tensors))]
+        with to_be_loaded(sum(weight.size for weight in weights)):
+            model = MODELS[header["model"]](**header["config"])
         assign(distinct(model.params), weights, "the file")
-        if "solver" not in header:
-            return model
-        text = header["solver"]
+        return _with_text_handling(model, header)
+
+
+def _text_handling(saved: Any) -> dict[str, Any]:
+    if isinstance(saved, Solver):
+        questions, answers = map(dataclasses.asdict, (saved.questions, saved.answers))
+        return {"solver": {"questions": questions, "answers": answers, "task": saved.task}}
+    if isinstance(saved, Writer):
+        poems = saved.poems and dataclasses.asdict(saved.poems)
+        return {"writer": {"tokenizer": _described(saved.tokenizer), "poems": poems}}
+    if isinstance(saved, Translator):
+        target = None if saved.target is saved.source else _described(saved.target)
+        settings = {"clean": saved.clean, "max_length": saved.max_length}
+        return {"translator": {"source": _described(saved.source), "target": target, **settings}}
+    return {}
+
+
+def _with_text_handling(model: Any, header: dict[str, Any]) -> Any:
+    if text := header.get("solver"):
         questions, answers = FixedWidth(**text["questions"]), FixedWidth(**text["answers"])
+        check_fixed("its width", max(questions.width, answers.width))
         return Solver(model, questions, answers, text["task"])
-    except InputError as error:
-        raise InputError(f"cannot load {path}: {error}") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or is not a scratchnn model ({error})") from error
-    finally:
-        np.random.set_state(random_state)
+    if text := header.get("writer"):
+        poems = text["poems"] and Poems(**text["poems"])
+        return Writer(model, _tokenizer(**text["tokenizer"]), poems)
+    if text := header.get("translator"):
+        source = _tokenizer(**text["source"])
+        target = _tokenizer(**text["target"]) if text["target"] else source
+        return Translator(model, source, target, text["clean"], text["max_length"])
+    return model
+
+
+def _described(tokenizer: Tokenizer) -> dict[str, Any]:
+    if type(tokenizer) not in KINDS.values():
+        raise InputError("a model file holds no code, so it cannot hold a tokenizer of your own")
+    return {"level": tokenizer.level, **tokenizer.settings()}
+
+
+def _tokenizer(level: str, **settings: Any) -> Tokenizer:
+    return KINDS[level](**settings)

@@ -1,10 +1,11 @@
-"""Reading users' files."""
+"""The arithmetic chapter's files: question_answer lines, or a table with those two columns."""
 
-import io
-import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from scratchnn.errors import InputError
+from scratchnn.text.files import Document, is_table, read_documents
+from scratchnn.text.tables import Row, read_columns
 
 Pair = tuple[str, str]  # a question and its answer
 
@@ -12,38 +13,35 @@ SEPARATOR = "_"
 MAX_LINE_LENGTH = 1000  # every example is padded to the longest, so one long line costs them all
 
 
-def read_lines(path: str | Path, encoding: str = "utf-8") -> list[tuple[int, str]]:
-    """The lines that are not blank, each with its number, and with accents composed."""
-    try:
-        text = Path(path).read_bytes().decode(encoding)
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} (at byte {error.start}): save it as UTF-8, "
-            "or name its encoding with --encoding"
-        ) from error
-    except LookupError as error:
-        raise InputError(f"there is no encoding called {encoding!r}") from error
-    lines = io.StringIO(unicodedata.normalize("NFC", text.removeprefix("\ufeff")), newline=None)
-    return [(number, line.rstrip("\n")) for number, line in enumerate(lines, 1) if line.strip()]
-
-
-def read_questions(path: str | Path, encoding: str = "utf-8") -> list[Pair]:
+def read_questions(
+    path: str | Path, encoding: str = "utf-8", columns: Sequence[str] | None = None
+) -> list[Pair]:
     """Lines such as `16+75  _91  `, cut at the first `_`. Padding is left as it is."""
     pairs = []
-    for index, (number, line) in enumerate(read_lines(path, encoding)):
-        if len(line) > MAX_LINE_LENGTH:
-            raise InputError(
-                f"{path}, line {number}: {len(line):,} characters; the limit is {MAX_LINE_LENGTH:,}"
-            )
-        question, _, answer = line.partition(SEPARATOR)
-        if not question.strip() or not answer.strip() or "\0" in line:
-            raise InputError(
-                f"{path}, line {number}: expected question_answer, such as 16+75_91, "
-                f"but found {line[:40]!r}"
-            )
-        is_header = index == 0 and "".join(line.lower().split()) == "question_answer"
-        if not is_header:
-            pairs.append((question, answer))
+    for document in read_documents(path, encoding):
+        in_columns = columns or (is_table(document) and not _all_have_separator(document))
+        for number, cells in read_columns(document, 2, columns) if in_columns else _cut(document):
+            where, line = f"{document.name}, line {number}", SEPARATOR.join(cells)
+            if len(line) > MAX_LINE_LENGTH:
+                raise InputError(
+                    f"{where}: {len(line):,} characters; the limit is {MAX_LINE_LENGTH:,}"
+                )
+            if len(cells) != 2 or not all(map(str.strip, cells)) or SEPARATOR in cells[0]:
+                raise InputError(
+                    f"{where}: expected question_answer, such as 16+75_91, but found {line[:40]!r}"
+                )
+            pairs.append((cells[0], cells[1]))
     if not pairs:
         raise InputError(f"{path} has no question_answer lines")
     return pairs
+
+
+def _cut(document: Document) -> list[Row]:
+    lines = enumerate(document.text.split("\n"), 1)
+    rows = [Row(number, line.split(SEPARATOR, 1)) for number, line in lines if line.strip()]
+    has_header = rows and [cell.strip().lower() for cell in rows[0].cells] == ["question", "answer"]
+    return rows[1:] if has_header else rows
+
+
+def _all_have_separator(document: Document) -> bool:
+    return all(len(row.cells) == 2 for row in _cut(document))

@@ -2,53 +2,107 @@
 
 import math
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
+from scratchnn.layers.indices import PADDING
 
 Batch = tuple[np.ndarray, np.ndarray]
 
 
-class Batches(Protocol):
-    """Iterating over it gives one epoch."""
+class Batches:
+    """Iterating gives the rest of this epoch. `index`, `taken` and `order` mark the place."""
 
-    def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Batch]: ...
+    def __init__(self, x: Array, t: Array, batch_size: int) -> None:
+        self.x, self.t = x, t = to_cpu(x), to_cpu(t)
+        if x.ndim == 0 or t.ndim == 0 or len(x) != len(t) or len(x) == 0:
+            raise InputError(
+                f"inputs {x.shape} and targets {t.shape} need the same, nonzero, length"
+            )
+        if batch_size < 1:
+            raise InputError(f"the batch size must be at least 1, not {batch_size}")
+        self.batch_size = batch_size
+        self.index = 0  # batches handed out in this epoch
+        self.taken = 0  # and in all
+        self.order = np.arange(0)  # how this epoch is shuffled
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def new_order(self) -> np.ndarray:
+        return self.order
+
+    def next_batch(self) -> Batch:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Batch]:
+        if self.index == 0:
+            self.order = self.new_order()
+        while self.index < len(self):
+            batch = self.next_batch()
+            self.index, self.taken = self.index + 1, self.taken + 1
+            yield batch
+        self.index = 0
 
 
-def _paired(x: Array, t: Array, batch_size: int) -> Batch:
-    x, t = to_cpu(x), to_cpu(t)
-    if x.ndim == 0 or t.ndim == 0 or len(x) != len(t) or len(x) == 0:
-        raise InputError(f"inputs {x.shape} and targets {t.shape} need the same, nonzero, length")
-    if batch_size < 1:
-        raise InputError(f"batch_size must be at least 1, not {batch_size}")
-    return x, t
-
-
-class Examples:
+class Examples(Batches):
     """Independent examples, each once an epoch. The last batch may be smaller."""
 
     def __init__(self, x: Array, t: Array, batch_size: int, *, shuffle: bool = True) -> None:
-        self.x, self.t = _paired(x, t, batch_size)
-        self.batch_size, self.shuffle = batch_size, shuffle
+        super().__init__(x, t, batch_size)
+        self.shuffle = shuffle
 
     def __len__(self) -> int:
         return math.ceil(len(self.x) / self.batch_size)
 
-    def __iter__(self) -> Iterator[Batch]:
-        order = np.arange(len(self.x))
-        if self.shuffle:
-            order = world.broadcast(np.random.permutation(len(self.x)))
-        for start in range(0, len(order), self.batch_size):
-            rows = order[start : start + self.batch_size]
-            yield self.x[rows], self.t[rows]
+    def new_order(self) -> np.ndarray:
+        if not self.shuffle:
+            return np.arange(len(self.x))
+        return world.broadcast(np.random.permutation(len(self.x)))
+
+    def next_batch(self) -> Batch:
+        rows = self.order[self.index * self.batch_size :][: self.batch_size]
+        return self.x[rows], self.t[rows]
 
 
-class Windows:
+class ByLength(Examples):
+    """Padded sentences, batched with others of their length, so that little padding is left.
+
+    `batch_size` counts tokens, not rows: a batch is many short sentences or a few long ones.
+    """
+
+    def __init__(self, x: Array, t: Array, batch_size: int, *, shuffle: bool = True) -> None:
+        super().__init__(x, t, batch_size, shuffle=shuffle)
+        if self.x.ndim != 2 or self.t.ndim != 2:
+            raise InputError("batch_tokens needs rows of ids, padded at the end with -1")
+        self.lengths = np.stack([(ids != PADDING).sum(axis=1) for ids in (self.x, self.t)])
+        self.edges, longest = [0], 0  # of the batches, in the sorted examples
+        for row, length in enumerate(self.lengths.max(axis=0)[np.lexsort(self.lengths)].tolist()):
+            longest = max(longest, length)
+            if row > self.edges[-1] and (row + 1 - self.edges[-1]) * longest > batch_size:
+                self.edges, longest = [*self.edges, row], length
+        self.edges.append(len(self.x))
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def new_order(self) -> np.ndarray:
+        """The order of the batches, then the examples by length, with equals shuffled."""
+        rows = super().new_order()
+        turns = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
+        return np.concatenate([world.broadcast(turns), rows[np.lexsort(self.lengths[:, rows])]])
+
+    def next_batch(self) -> Batch:
+        turn = self.order[self.index]
+        rows = self.order[len(self) :][self.edges[turn] : self.edges[turn + 1]]
+        S, T = self.lengths[:, rows].max(axis=1)
+        return self.x[rows, : max(S, 1)], self.t[rows, :T]
+
+
+class Windows(Batches):
     """One long text, read by `batch_size` readers who start evenly spaced along it.
 
     Each batch is every reader's next `time_size` tokens, so a row's state carries over from one
@@ -56,34 +110,35 @@ class Windows:
     """
 
     def __init__(
-        self, xs: Array, ts: Array, batch_size: int, time_size: int, position: int = 0
+        self, xs: Array, ts: Array, batch_size: int, time_size: int, offset: int = 0
     ) -> None:
-        self.xs, self.ts = _paired(xs, ts, batch_size)
-        if self.xs.ndim != 1 or self.ts.ndim != 1:
+        super().__init__(xs, ts, batch_size)
+        if self.x.ndim != 1 or self.t.ndim != 1:
+            raise InputError(f"a corpus is one long row of ids, not of shape {self.x.shape}")
+        if len(self.x) < batch_size:
             raise InputError(
-                f"a corpus is one long row of ids, not an array of shape {self.xs.shape}"
-            )
-        if len(self.xs) < batch_size:
-            raise InputError(
-                f"{len(self.xs)} tokens cannot fill {batch_size} rows: lower batch_size"
+                f"{len(self.x)} tokens cannot fill {batch_size} rows: lower batch_size"
             )
         if time_size < 1:
             raise InputError(f"time_size must be at least 1, not {time_size}")
-        self.row_length = len(self.xs) // batch_size
+        self.row_length = len(self.x) // batch_size
         self.starts = np.arange(batch_size)[:, None] * self.row_length
-        self.time_size, self.position = time_size, position
+        self.time_size, self.offset = time_size, offset
 
     def __len__(self) -> int:
-        return math.ceil(len(self.xs) / (len(self.starts) * self.time_size))
+        return math.ceil(len(self.x) / (self.batch_size * self.time_size))
+
+    @property
+    def position(self) -> int:
+        """How far each reader has come from its start."""
+        return self.offset + self.taken * self.time_size
+
+    def next_batch(self) -> Batch:
+        return self._window(self.position, self.time_size)
 
     def _window(self, position: int, length: int) -> Batch:
-        places = (self.starts + np.arange(position, position + length)) % len(self.xs)
-        return self.xs[places], self.ts[places]
-
-    def __iter__(self) -> Iterator[Batch]:
-        for _ in range(len(self)):
-            self.position += self.time_size
-            yield self._window(self.position - self.time_size, self.time_size)
+        places = (self.starts + np.arange(position, position + length)) % len(self.x)
+        return self.x[places], self.t[places]
 
     def once(self) -> Iterator[Batch]:
         """For evaluation: each reader stops where the next one started."""

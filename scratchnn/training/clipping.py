@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from scratchnn.backend import Array, matmul, rescale, xp
 from scratchnn.errors import InputError
 
 
-def clip_grads(grads: Sequence[Array], max_norm: float) -> None:
-    """If all the gradients, as one vector, are longer than `max_norm`, shorten them in place."""
+def clip_grads(grads: Sequence[Array], max_norm: float) -> Array:
+    """If all the gradients, as one vector, are longer than `max_norm`, shorten them in place.
+
+    Returns their length before that. If it is not finite, they are set to zero.
+    """
     if not max_norm > 0:
         raise InputError(f"gradients are clipped to a positive norm, not to {max_norm}")
     squares = xp.empty((len(grads), 1, 1), grads[0].dtype)
@@ -15,4 +20,6 @@ def clip_grads(grads: Sequence[Array], max_norm: float) -> None:
         flat = (grad.T if grad.flags.f_contiguous else grad).reshape(1, -1)
         matmul(flat, flat.T, out=squares[index])
     norm = xp.sqrt(squares.sum())
-    rescale(grads, xp.minimum(max_norm / (norm + 1e-6), 1))
+    factor = xp.minimum(max_norm / (norm + 1e-6), 1)
+    rescale(grads, xp.where(xp.isfinite(norm), factor, np.float32("nan")))
+    return norm

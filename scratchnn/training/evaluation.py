@@ -29,7 +29,7 @@ def count_targets(model: Any, t: np.ndarray) -> int:
 
 
 @contextlib.contextmanager
-def _evaluating(model: Any) -> Iterator[None]:
+def evaluating(model: Any) -> Iterator[None]:
     """No dropout, and a fresh state. The state that training had reached is put back afterwards."""
     reset = getattr(model, "reset_state", lambda: None)
     layers = [x for x in walk(model) if isinstance(x, TimeRecurrent) and x.stateful]
@@ -51,7 +51,7 @@ def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
     has_flag = "train_flg" in inspect.signature(model.forward).parameters
     options = {"train_flg": False} if has_flag else {}
     total, count = 0.0, 0
-    with _evaluating(model):
+    with evaluating(model):
         for x, t in batches:
             targets = count_targets(model, t)
             total += float(model.forward(*as_inputs(model, x, t), **options)) * targets

@@ -36,17 +36,26 @@ class Optimizer:
 
     def apply(self, params: Sequence[Array], grads: Sequence[Array]) -> None:
         """The half that runs on the device."""
-        shapes = [param.shape for param in params]
-        if shapes != [grad.shape for grad in grads]:
+        if [param.shape for param in params] != [grad.shape for grad in grads]:
             raise InputError("params and grads must be parallel lists of arrays of the same shapes")
+        self.adopt(params)
+        for param, grad, memory in zip(params, grads, self.memory, strict=True):
+            self.apply_to(param, grad, memory)
+
+    def apply_to(self, param: Array, grad: Array, memory: Sequence[Array]) -> None:
+        for block in blocks(param, grad, *memory):
+            self.rule(*block, *self._settings.values)
+
+    def adopt(self, params: Sequence[Array]) -> None:
+        """On first seeing the weights, make room for what is kept for each."""
+        shapes = [param.shape for param in params]
         if shapes != self._shapes:
             if self._shapes and self.memory_size:
                 raise InputError("this optimizer remembers other weights: give each model its own")
-            self._shapes = shapes
-            self.memory = [[xp.zeros_like(p) for _ in range(self.memory_size)] for p in params]
-        for param, grad, memory in zip(params, grads, self.memory, strict=True):
-            for block in blocks(param, grad, *memory):
-                self.rule(*block, *self._settings.values)
+            self._shapes, self.memory = shapes, [self.new_memory(param) for param in params]
+
+    def new_memory(self, param: Array) -> list[Array]:
+        return [xp.zeros_like(param) for _ in range(self.memory_size)]
 
 
 class SGD(Optimizer):

@@ -43,15 +43,24 @@ def plot_curves(
     figure.savefig(path)
 
 
-def plot_attention(path: str | Path, maps: Sequence[tuple[str, str, np.ndarray]]) -> None:
+def plot_attention(
+    path: str | Path,
+    maps: Sequence[tuple[Sequence[str], Sequence[str], np.ndarray]],
+    sides: tuple[str, str] = ("question", "answer"),
+) -> None:
     """A heat map for each (question, answer, weights); weights is (len(answer), len(question))."""
+    are_words = not isinstance(maps[0][0], str)  # and not single characters
+    slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if are_words else {}
+    cell, margin = (0.3, 1.5) if are_words else (0.2, 0.8)
     rows, columns = (max(weights.shape[axis] for *_, weights in maps) for axis in (0, 1))
-    figure = _figure(2.5 + min(0.24 * columns, 30), len(maps) * (0.8 + min(0.2 * rows, 20)))
+    figure = _figure(
+        1.7 + margin + min(1.2 * cell * columns, 30), len(maps) * (margin + min(cell * rows, 20))
+    )
     for index, (question, answer, weights) in enumerate(maps):
         axes = figure.add_subplot(len(maps), 1, index + 1)
         image = axes.imshow(weights, cmap="magma", vmin=0, vmax=1)
-        axes.set_xticks(range(len(question)), list(question), parse_math=False)
+        axes.set_xticks(range(len(question)), list(question), parse_math=False, **slant)
         axes.set_yticks(range(len(answer)), list(answer), parse_math=False)
-        axes.set(xlabel="question", ylabel="answer")
+        axes.set(xlabel=sides[0], ylabel=sides[1])
     figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=0.8)
     figure.savefig(path)

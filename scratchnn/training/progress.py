@@ -5,17 +5,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from scratchnn.notices import notify
+
 LINE_INTERVAL = 15  # seconds between plain lines within an epoch
-
-
-def notify(text: str) -> None:
-    """Print a notice, above the bar if there is one."""
-    if sys.stderr.isatty():
-        from tqdm import tqdm
-
-        tqdm.write(text, file=sys.stderr)
-    else:
-        print(text, file=sys.stderr, flush=True)
 
 
 def format_scores(scores: Mapping[str, float]) -> str:
@@ -26,9 +18,10 @@ def format_scores(scores: Mapping[str, float]) -> str:
 
 
 class Progress:
-    def __init__(self, verbose: bool) -> None:
-        self.verbose = verbose
-        self.started = self.last_line = time.perf_counter()
+    def __init__(self, verbose: bool, seconds: float = 0.0) -> None:
+        """`seconds` have been spent already, before a checkpoint."""
+        self.verbose, self.last_line = verbose, time.perf_counter()
+        self.started = self.last_line - seconds
         self.bar: Any = None
         if verbose and sys.stderr.isatty():
             from tqdm import tqdm

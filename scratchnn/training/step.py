@@ -1,6 +1,7 @@
 """The one training step: forward, backward, clip, update. Graph replay and MPI attach here."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from scratchnn.backend import Array, get_device
 from scratchnn.backend.graphs import Replayed
 from scratchnn.backend.processes import world
+from scratchnn.errors import DivergedError
 from scratchnn.layers.base import Layer, walk
 from scratchnn.layers.indices import already_checked
 from scratchnn.layers.recurrent import TimeRecurrent
@@ -50,14 +52,18 @@ class TrainingStep:
             model.backward()
         if world.size > 1:
             loss = parallel.combine(model.grads, loss, share)
-        self.optimizer.update(*self._clipped())
-        return loss
+        return self._update(self.optimizer.update, loss)
 
-    def _clipped(self) -> tuple[list[Array], list[Array]]:
+    def _update(self, update: Callable[..., None], loss: Array) -> Array:
+        """A gradient that is not finite never reaches the weights. It shows as a loss of NaN."""
         params, grads = remove_duplicate(self.model.params, self.model.grads)
-        if self.max_grad is not None:
-            clip_grads(grads, self.max_grad)
-        return params, grads
+        norm = clip_grads(grads, math.inf if self.max_grad is None else self.max_grad)
+        if get_device() == "gpu":  # looking would mean waiting, so the gradients were zeroed
+            update(params, grads)
+            return loss + 0 * norm
+        check_finite(float(loss) + 0 * float(norm))
+        update(params, grads)
+        return loss
 
     # A graph sees only its arguments, so the carried state goes in with the batch and comes out
     # with the loss.
@@ -73,7 +79,7 @@ class TrainingStep:
             loss = self.model.loss(*batch)
         self.model.backward()
         if world.size == 1:
-            self.optimizer.apply(*self._clipped())
+            loss = self._update(self.optimizer.apply, loss)
         for layer in self.layers:
             layer.cache = None  # replays will reuse this memory
         return [loss, *self._get_state()]
@@ -87,6 +93,15 @@ class TrainingStep:
         for layer in self.stateful:
             layer.state, arrays = arrays[: layer.cell.states], arrays[layer.cell.states :]
         return arrays
+
+
+def check_finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise DivergedError(
+            "the loss or its gradient is no longer a finite number: "
+            "lower the learning rate (--lr) or clip the gradients (max_grad)"
+        )
+    return loss
 
 
 def can_replay(model: Any, optimizer: Any) -> bool:

@@ -1,0 +1,1 @@
+"""The text chapter: language models, and haiku."""

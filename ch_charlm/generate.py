@@ -1,0 +1,41 @@
+"""Write text with a language model: the prompt, and then one token after another.
+
+examples:
+  python ch_charlm/generate.py --start you
+  python ch_charlm/generate.py --start "the meaning of life is" --temperature 0.5 -n 3
+  python ch_charlm/generate.py --model runs/ptb --start you --skip N '$'
+"""
+
+import scratchnn as nn
+from scratchnn.cli import language, options
+from scratchnn.cli.script import new_parser, number, script, start
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--start", default="", metavar="TEXT", help="the prompt (default: none)")
+    parser.add_argument(
+        "--length", type=number(int, 0), default=400, help="in new tokens (default: 400)"
+    )
+    language.add_sampling_options(parser, temperature=0.7)
+    parser.add_argument(
+        "--skip", nargs="+", default=[], metavar="TOKEN", help="never write these, nor <unk>"
+    )
+    options.add_model_option(parser, "prose")
+    args = start(parser)
+
+    writer = options.chosen_model(args, nn.Writer)
+    streams = writer.streams(
+        args.start, args.length, args.n, skip=args.skip, **language.sampling(args)
+    )
+    for index, stream in enumerate(streams):
+        if index > 0:
+            print("-" * 40)
+        for text in stream:
+            print(text, end="", flush=index == 0)  # by the end of the first, all are written
+        print()
+
+
+if __name__ == "__main__":
+    main()

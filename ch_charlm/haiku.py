@@ -1,0 +1,47 @@
+"""Write haiku: three lines of 5, 7 and 5 syllables by the CMU Pronouncing Dictionary.
+
+examples:
+  python ch_charlm/haiku.py -n 3
+  python ch_charlm/haiku.py --start "the old pond"
+  python ch_charlm/haiku.py --free -n 5
+"""
+
+import scratchnn as nn
+from scratchnn.cli import language, options
+from scratchnn.cli.script import new_parser, script, start
+from scratchnn.notices import notify
+from scratchnn.poet import TEMPERATURE
+from scratchnn.text.poems import syllables_by_line
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--start", default="", metavar="WORDS", help="how each poem begins")
+    parser.add_argument("--free", action="store_true", help="show the model with no rules")
+    language.add_sampling_options(parser, TEMPERATURE)
+    options.add_model_option(parser, "haiku")
+    args = start(parser)
+
+    writer = options.chosen_model(args, nn.Writer)
+    if args.free:
+        samples = writer.generate(args.start, 200, args.n, **language.sampling(args))
+        poems = [sample.strip().partition("\n\n")[0] for sample in samples]
+    else:
+        poems = nn.haiku(writer, args.n, args.start, **language.sampling(args))
+    print("\n\n".join(poems), flush=True)
+
+    in_form = sum(syllables_by_line(poem) == [5, 7, 5] for poem in poems)
+    notify(f"\n{in_form} of {len(poems)} poems are 5-7-5")
+    if writer.poems:
+        lines = "\n".join(poems).split("\n")
+        copies = writer.poems.count_copies(lines)
+        notify(
+            f"{copies} of {len(lines)} lines ({copies / len(lines):.1%}) are in the training set"
+        )
+    else:
+        notify("this model was not trained on poems, so copied lines cannot be counted")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Train a language model: from the text so far, it learns to guess the next token.
+
+examples:
+  python ch_charlm/train.py --data my_book.txt --minutes 3
+  python ch_charlm/train.py --data ptb --preset Rnnlm
+  python ch_charlm/train.py --data my_poems.txt --init prose
+  python ch_charlm/train.py --resume runs/charlm-20270102-120000
+"""
+
+import time
+
+import scratchnn as nn
+from scratchnn.cli import language
+from scratchnn.cli.run_folder import RunFolder
+from scratchnn.cli.script import new_parser, rarely, script, start
+from scratchnn.notices import notify
+from scratchnn.training.progress import format_scores
+
+
+@script
+def main() -> None:
+    started = time.perf_counter()
+
+    # Options
+    parser = new_parser(__doc__)
+    language.add_training_options(parser, "charlm train").add_argument(
+        "--init", metavar="MODEL", help="go on from this model: a path, or prose or haiku"
+    )
+    args = start(parser)
+
+    # Data: one long row of token ids for each split
+    earlier = language.starting_model(args)
+    corpus = language.Corpus(args, earlier)
+    recipe = language.choose_recipe(args, corpus, earlier)
+    run = RunFolder(args, "charlm")
+    recipe = run.settle(recipe)
+
+    # Model
+    V = len(corpus.tokenizer)
+    if earlier is None:
+        model = recipe.new_model(V, corpus.ids["train"])
+    else:
+        model = nn.with_vocabulary(earlier.model, V, **recipe.regularisation())
+    writer = nn.Writer(model, corpus.tokenizer, corpus.poems)
+    notify(f"model: {V:,} tokens, {model.count_params():,} parameters, in {run.path}")
+
+    def sample() -> str:
+        length = 200 if corpus.tokenizer.level == "char" else 50
+        return writer.generate(length=length, temperature=0.8, seed=args.seed).strip()
+
+    # Training: show a sample now and then, and save the model whenever it is the best so far
+    show_sample = rarely(lambda: notify("  │ " + sample().replace("\n", "\n  │ ")))
+    trainer = nn.RnnlmTrainer(model, recipe.optimizer())
+
+    def after_epoch(epoch: nn.Epoch) -> None:
+        show_sample()
+        recipe.adjust_rate(trainer.optimizer, epoch)
+        if epoch.is_best:
+            run.save_model(writer)
+
+    trainer.fit(
+        *corpus.shifted("train"),
+        **recipe.fit_options() | run.checkpointing(trainer, writer, show_sample),
+        minutes=args.minutes,
+        valid=corpus.shifted("valid"),
+        callbacks=[after_epoch],
+    )
+
+    # Results: the best epoch's weights, on text that has had no say in anything
+    scores = writer.evaluate(corpus.test)
+    test = {name: scores[name] for name in ("loss", "perplexity")}
+    print(f"{sample()}\n\ntest: {format_scores(test)}")
+    sizes = {name: len(ids) for name, ids in corpus.ids.items()}
+    run.save_results(trainer, writer, sizes, time.perf_counter() - started, test)
+
+
+if __name__ == "__main__":
+    main()

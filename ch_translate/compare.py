@@ -1,0 +1,73 @@
+"""Rerun the published comparison on small_vocab, with our default model as its last row.
+
+The published rows get as many updates as they had: ten epochs of 110,288 pairs.
+
+examples:
+  python ch_translate/compare.py
+  python ch_translate/compare.py --only tagger default
+"""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+import scratchnn as nn
+from scratchnn.cli import options, translation
+from scratchnn.cli.comparison import Comparison
+from scratchnn.cli.run_folder import RunFolder
+from scratchnn.cli.script import new_parser, script, start
+from scratchnn.cli.translation_recipes import BIGRU, COMPARISON, PUBLISHED_EXAMPLES, Recipe
+from scratchnn.notices import notify
+from scratchnn.training.translation_scores import token_accuracies
+
+HEADINGS = ["Published", "Per token", "Without padding", "Exact match", "BLEU"]
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    translation.add_data_options(parser, "small_vocab, with a fifth to test")
+    parser.set_defaults(data=["small_vocab"], test_share=0.2)
+    kinds = ["tagger", "bigru", "default"]
+    parser.add_argument("--only", nargs="+", choices=kinds, default=kinds, help="(default: all)")
+    options.add_run_options(parser, "translate compare", "to equal the published updates")
+    args = start(parser)
+
+    data = translation.load_splits(args, BIGRU.clean)
+    run = RunFolder(args, "compare")
+    ours = run.settle(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=args.epochs))
+    epochs = args.epochs or min(round(PUBLISHED_EXAMPLES / len(data.train)), 100)
+    notify(f"the published rows get {epochs} epochs of {len(data.train):,} pairs")
+    rows = {
+        name: (replace(row, epochs=epochs), f"{p:.2f}%") for name, (row, p) in COMPARISON.items()
+    }
+    accuracies = functools.partial(token_accuracies, width=BIGRU.max_length)
+
+    comparison = Comparison(run, "token_accuracy", HEADINGS)
+    for number, (name, (recipe, published)) in enumerate(
+        {**rows, "default": (ours, "")}.items(), 1
+    ):
+        if not name.startswith(tuple(args.only)):
+            continue
+        notify(f"--- {name}")
+        np.random.seed(args.seed)
+        languages = translation.Languages(data.train, recipe)
+        recipe = recipe.fitted(languages.tokens, len(languages.target), args.minutes)
+        translator = languages.new_translator(recipe)
+        trainer = nn.Trainer(translator.model, recipe.optimizer())
+        trainer.fit(
+            *translator.encode(data.train),
+            **recipe.fit_options() | run.checkpointing(trainer, name=f"checkpoint-{number}"),
+            minutes=args.minutes,
+            valid=translator.encode(data.valid),
+            validate=functools.partial(accuracies, translator, data.valid),
+        )
+        test = accuracies(translator, data.test) | nn.eval_translation(translator, data.test)
+        shares = [f"{test[k]:.2%}" for k in ("token_accuracy", "unpadded_accuracy", "exact_match")]
+        comparison.add(name, trainer, [published, *shares, f"{test['bleu']:.1f}"])
+    comparison.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Score a translator against references. It prints JSON: bleu, chrf, exact_match, sentences.
+
+A source that comes several times is translated once, and scored against all its targets.
+
+examples:
+  python ch_translate/evaluate.py --data my_test.tsv
+  python ch_translate/evaluate.py --data test.en test.fr --model runs/mine --beam 1
+"""
+
+import json
+
+import scratchnn as nn
+from scratchnn.cli import options, translation
+from scratchnn.cli.script import new_parser, script, start
+from scratchnn.datasets.pairs import PairReader
+from scratchnn.notices import notify
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument(
+        "--data", nargs="+", required=True, metavar="FILE", help=translation.DATA_HELP
+    )
+    translation.add_reading_options(parser)
+    translation.add_search_options(parser)
+    options.add_model_option(parser, "french")
+    args = start(parser)
+
+    translator = options.chosen_model(args, nn.Translator)
+    roles = PairReader(args.encoding, args.columns, args.swap, translator.clean).read(args.data)
+    if "test" in roles:
+        notify("scoring the test split")
+    pairs = roles.get("test", roles["train"])
+    search = {"beam": args.beam, "length_penalty": args.length_penalty}
+    print(json.dumps(nn.eval_translation(translator, pairs, name_unknown=True, **search)))
+
+
+if __name__ == "__main__":
+    main()

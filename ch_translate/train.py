@@ -1,0 +1,97 @@
+"""Train a model to translate, from pairs of sentences.
+
+examples:
+  python ch_translate/train.py
+  python ch_translate/train.py --data tatoeba --minutes 15
+  python ch_translate/train.py --data tatoeba:jpn --swap --minutes 5
+  python ch_translate/train.py --data my.en my.fr --arch repeat --cell gru --clean plain
+  python ch_translate/train.py --data small_vocab --preset bigru --test-share 0.2
+"""
+
+import time
+from dataclasses import replace
+
+import scratchnn as nn
+from scratchnn.cli import options, translation
+from scratchnn.cli.options import COUNT, POSITIVE, SHARE
+from scratchnn.cli.run_folder import RunFolder
+from scratchnn.cli.script import new_parser, number, rarely, script, start
+from scratchnn.cli.translation_recipes import ARCHITECTURES, PRESETS, Recipe
+from scratchnn.models.architecture import CELLS
+from scratchnn.notices import notify
+from scratchnn.text.sentences import CLEANINGS
+from scratchnn.training.batches import ByLength
+from scratchnn.training.evaluation import mean_loss, perplexity
+from scratchnn.training.progress import format_scores
+from scratchnn.training.translation_scores import token_accuracies
+
+
+@script
+def main() -> None:
+    started = time.perf_counter()
+
+    # Options
+    parser = new_parser(__doc__)
+    group = translation.add_data_options(parser, "a synthetic phrasebook")
+    text = {"level": ["subword", "word", "char"], "clean": list(CLEANINGS), "max_length": COUNT}
+    options.add_recipe_options(group, Recipe(), text)
+    group.add_argument("--max-vocab", type=COUNT, metavar="N", help="(default: 4,000; word 10,000)")
+    group = parser.add_argument_group("model")
+    group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="a published set-up")
+    group.add_argument("--one-hot", action="store_true", help="no embedding for the input")
+    kinds = {"arch": list(ARCHITECTURES), "cell": list(CELLS)}
+    sizes = dict.fromkeys(["layers", "wordvec_size", "hidden_size", "batch_tokens"], COUNT)
+    rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
+    options.add_recipe_options(group, Recipe(), kinds | sizes | rates)
+    group.add_argument("--batch-size", type=COUNT, metavar="N", help="in pairs, not by length")
+    options.add_run_options(parser, "translate train", "4, or up to 16 for little data")
+    args = start(parser)
+    recipe = options.with_options(PRESETS.get(args.preset, Recipe()), args)
+    if recipe.arch == "attention" and (args.one_hot or args.wordvec_size):
+        parser.error("the attention model's embedding is as wide as --hidden-size: see --arch")
+    recipe = replace(recipe, wordvec_size=None) if args.one_hot else recipe
+
+    # Data: pairs of strings, and the tokenizers that turn them into ids
+    data = translation.load_splits(args, recipe.clean)
+    languages = translation.Languages(data.train, recipe, args.max_vocab)
+    run = RunFolder(args, "translate")
+    recipe = run.settle(recipe.fitted(languages.tokens, len(languages.target), args.minutes))
+
+    # Model
+    translator = languages.new_translator(recipe)
+    model = translator.model
+    notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
+    train, valid, test = map(translator.encode, data)
+
+    # Training: show translations now and then, and save the model whenever it is the best so far
+    show_examples = rarely(lambda: notify(translation.examples(translator, data.valid, 2)))
+
+    def after_epoch(epoch: nn.Epoch) -> None:
+        show_examples()
+        if epoch.is_best:
+            run.save_model(translator)
+
+    trainer = nn.Trainer(model, recipe.optimizer())
+    trainer.fit(
+        *train,
+        **recipe.fit_options() | run.checkpointing(trainer, translator, show_examples),
+        minutes=args.minutes,
+        valid=valid,
+        validate=lambda: {"bleu": nn.eval_translation(translator, data.valid, beam=1)["bleu"]},
+        callbacks=[after_epoch],
+    )
+
+    # Results: the best epoch's weights, on sentences that have had no say in anything
+    scores = nn.eval_translation(translator, data.test)
+    del scores["sentences"]
+    if recipe.is_fixed_width:
+        scores |= token_accuracies(translator, data.test)
+    scores["loss"] = mean_loss(model, ByLength(*test, recipe.batch_tokens, shuffle=False))
+    scores["perplexity"] = perplexity(scores["loss"])
+    print(f"{translation.examples(translator, data.test, 5)}\ntest: {format_scores(scores)}")
+    counts = {name: len(part) for name, part in data._asdict().items()}
+    run.save_results(trainer, translator, counts, time.perf_counter() - started, scores)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Translate. There is one line of output for each argument, or for each line of standard input.
+
+examples:
+  python ch_translate/translate.py "Where is the train station?"
+  python ch_translate/translate.py --n-best 3 "I miss you."
+  python ch_translate/translate.py --attention truck.png "He saw an old yellow truck."
+  python ch_translate/translate.py --model runs/mine < english.txt
+"""
+
+import sys
+from pathlib import Path
+
+import scratchnn as nn
+from scratchnn.cli import options, translation
+from scratchnn.cli.script import input_lines, new_parser, script, start
+from scratchnn.notices import notify
+from scratchnn.training.plots import plot_attention
+
+MAX_PLOTTED = 10  # sentences
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("lines", nargs="*", help="(default: standard input, or a prompt)")
+    translation.add_search_options(parser)
+    parser.add_argument(
+        "--n-best", type=options.COUNT, default=1, metavar="N", help="tab-separated (default: 1)"
+    )
+    parser.add_argument("--attention", metavar="FILE.png", help="draw where the decoder looked")
+    parser.add_argument("--encoding", default="utf-8", help="of standard input (default: utf-8)")
+    options.add_model_option(parser, "french")
+    args = start(parser)
+    if args.attention and Path(args.attention).suffix.lower() not in (".png", ".svg", ".pdf"):
+        parser.error("--attention takes the name of the picture to write, such as attention.png")
+    translator = options.chosen_model(args, nn.Translator)
+    search = {"beam": args.beam, "length_penalty": args.length_penalty}
+
+    def translate(lines: list[str]) -> None:
+        for found in translator.n_best(lines, args.n_best, **search):
+            print("\t".join(text for text, _ in found))
+        if args.attention:
+            first = [line for line in lines if line.strip()][: MAX_PLOTTED + 1]
+            maps = [each for line in first for each in translator.attention(line, **search)]
+            if maps:
+                plot_attention(args.attention, maps[:MAX_PLOTTED], ("source", "translation"))
+                notify(f"{args.attention} shows the first {len(maps[:MAX_PLOTTED])} sentence(s)")
+
+    if args.lines or not sys.stdin.isatty():
+        return translate(args.lines or input_lines(args.encoding))
+    notify("Type a sentence and press Enter. Ctrl-D or Ctrl-C ends.")
+    while True:
+        print("> ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            break
+        try:
+            translate([line])
+        except nn.InputError as error:
+            notify(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""From the text chapter's options to data, a tokenizer and a recipe."""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+from scratchnn.cli import options
+from scratchnn.cli.language_recipes import FINE_TUNING, PRESETS, RECIPES, Recipe, usual_recipe
+from scratchnn.cli.options import COUNT, POSITIVE, SHARE
+from scratchnn.cli.script import number
+from scratchnn.datasets.corpus import read_corpus, split_corpus
+from scratchnn.errors import InputError
+from scratchnn.models.architecture import CELLS
+from scratchnn.notices import notify, some
+from scratchnn.shipped import corpus_path
+from scratchnn.text.files import Document
+from scratchnn.text.levels import USUAL_VOCAB, learn_tokenizer
+from scratchnn.text.poems import Poems, split_poems
+from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
+from scratchnn.writer import Writer
+
+DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
+SHAPE = ("level", "preset", "cell", "layers", "wordvec_size", "hidden_size")
+
+
+def add_reading_options(group: Any) -> None:
+    options.add_file_options(group)
+    group.add_argument("--raw", action="store_true", help="keep headers, ruby and line wrapping")
+
+
+def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
+    data = parser.add_argument_group("data")
+    data.add_argument("--data", nargs="+", metavar="FILE", help=f"{DATA_HELP} (default: the haiku)")
+    for name in ("valid", "test"):
+        data.add_argument(f"--{name}", nargs="+", metavar="FILE", help="(default: 5%% of the data)")
+    add_reading_options(data)
+    data.add_argument("--level", choices=list(USUAL_VOCAB), help="what a token is (default: char)")
+    data.add_argument(
+        "--max-vocab", type=COUNT, metavar="N", help="(default: 10,000; subword 4,000)"
+    )
+
+    group = parser.add_argument_group("model", "Defaults are by char; other levels have their own.")
+    group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="one of the book's")
+    sizes = dict.fromkeys(
+        ["layers", "wordvec_size", "hidden_size", "batch_size", "time_size"], COUNT
+    )
+    rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
+    options.add_recipe_options(group, RECIPES["char"], {"cell": list(CELLS), **sizes, **rates})
+    group.add_argument(
+        "--tie-weights", action=argparse.BooleanOptionalAction, help="(default: not by char)"
+    )
+    options.add_run_options(parser, job, "about 3 minutes' worth, from 1 to 16")
+    return group
+
+
+def add_sampling_options(parser: argparse.ArgumentParser, temperature: float) -> None:
+    parser.add_argument("-n", type=COUNT, default=1, help="how many (default: 1)")
+    parser.add_argument(
+        "--temperature",
+        type=number(float, 0),
+        default=temperature,
+        help=f"lower is safer, and 0 takes the likeliest token (default: {temperature})",
+    )
+    parser.add_argument("--top-k", type=COUNT, metavar="K", help="draw among the K likeliest only")
+    parser.add_argument(
+        "--top-p", type=POSITIVE, metavar="P", help="draw among the fewest that add up to P"
+    )
+
+
+def sampling(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("temperature", "top_k", "top_p", "seed")}
+
+
+class Corpus:
+    """The three splits as `ids`, and the tokenizer that was learned from the first."""
+
+    def __init__(self, args: argparse.Namespace, start: Writer | None = None) -> None:
+        if args.data is None:
+            notify("data: the shipped, model-written haiku; --data chooses other text")
+
+        def read(sources: Any) -> list[Document]:
+            return read_corpus(sources, args.encoding, args.raw, args.columns) if sources else []
+
+        train, valid, self.test = split_corpus(
+            read(args.data or [corpus_path("haiku.txt")]),
+            read(args.valid),
+            read(args.test),
+            args.seed,
+        )
+        self.tokenizer: Tokenizer
+        if start is not None:
+            most = args.max_vocab or len(start.tokenizer) + USUAL_VOCAB["word"]
+            self.tokenizer = start.tokenizer.extended(train, most)
+            notify(f"{len(self.tokenizer) - len(start.tokenizer):,} tokens are new to the model")
+        else:
+            preset = PRESETS.get(args.preset, RECIPES["char"])
+            level = args.level or preset.level
+            if preset.first_tokens:
+                head = learn_tokenizer(train := train[: 100 * preset.first_tokens], level)
+                train = "".join(head.spell(head.split(train)[: preset.first_tokens]))
+            self.tokenizer = learn_tokenizer(train, level, args.max_vocab)
+        self.poems = Poems.of(train) if split_poems(train[:100_000]) else None
+
+        self.ids = {}
+        for name, text in (("train", train), ("valid", valid), ("test", self.test)):
+            self.ids[name], unknown = self.tokenizer.read(text)
+            fate = f"read as {UNKNOWN}" if UNKNOWN in self.tokenizer.ids else "left out"
+            note = f"; {unknown.total():,} unknown, {fate}: {some(unknown, 4)}" if unknown else ""
+            notify(f"{name}: {len(self.ids[name]):,} tokens{note}")
+            if len(self.ids[name]) < 2:
+                raise InputError(f"the {name} split has too few known tokens: give more text")
+
+    def shifted(self, name: str) -> tuple[Any, Any]:
+        """The inputs, and the targets: the same tokens, one further on."""
+        return self.ids[name][:-1], self.ids[name][1:]
+
+
+def starting_model(args: argparse.Namespace) -> Writer | None:
+    if args.init is None:
+        return None
+    if given := [name for name in (*SHAPE, "tie_weights") if getattr(args, name) is not None]:
+        raise InputError(
+            f"--init keeps its model's shape: leave out --{given[0].replace('_', '-')}"
+        )
+    return options.open_model(args.init, Writer)
+
+
+def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None = None) -> Recipe:
+    tokens = len(corpus.ids["train"]) - 1
+    if args.preset:
+        recipe = PRESETS[args.preset]
+    else:
+        recipe = FINE_TUNING if start else usual_recipe(args.level or "char", tokens, args.minutes)
+    recipe = options.with_options(recipe, args)
+    if recipe.tie_weights:  # one size sets both
+        size = args.hidden_size or args.wordvec_size or recipe.hidden_size
+        if (args.wordvec_size or size) != size:
+            raise InputError("tied weights need one size for both: add --no-tie-weights")
+        recipe = replace(recipe, wordvec_size=size, hidden_size=size)
+    weights = start.model.count_params() if start else recipe.count_weights(len(corpus.tokenizer))
+    return recipe.fitted(
+        tokens, weights, args.minutes, keep_batch=bool(args.batch_size or args.preset)
+    )

@@ -1,0 +1,99 @@
+"""Options that more than one chapter has."""
+
+import argparse
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scratchnn.cli.script import number
+from scratchnn.errors import InputError
+from scratchnn.notices import notify
+from scratchnn.pretrained import SHIPPED
+from scratchnn.solver import Solver
+from scratchnn.storage.model_file import load
+from scratchnn.translator import Translator
+from scratchnn.writer import Writer
+
+Recipe = TypeVar("Recipe")
+Wanted = TypeVar("Wanted")
+
+COUNT, POSITIVE, SHARE = number(int, 1), number(float, 0, above=True), number(float, 0, 1)
+CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
+
+
+def add_file_options(group: Any) -> None:
+    group.add_argument("--encoding", default="utf-8", help="of your files (default: utf-8)")
+    group.add_argument(
+        "--columns",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        nargs="+",
+        action=_Flattened,
+        metavar="C",
+        help="a table's columns to read, by name or by number from 1",
+    )
+
+
+class _Flattened(argparse.Action):
+    """`--columns a,b` and `--columns a b` are the same."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        setattr(namespace, self.dest, [name for names in values for name in names])
+
+
+def add_recipe_options(group: Any, usual: Any, kinds: Mapping[str, Any]) -> None:
+    """An option for each of those fields of a recipe. One that is not given stays None."""
+    for name, kind in kinds.items():
+        flag, default = f"--{name.replace('_', '-')}", getattr(usual, name)
+        shown = f"(default: {'by the data and the time' if default is None else default})"
+        if isinstance(kind, list):
+            group.add_argument(flag, choices=kind, help=shown)
+        else:
+            group.add_argument(flag, type=kind, metavar="N", help=shown)
+
+
+def add_run_options(parser: argparse.ArgumentParser, job: str, usual_length: str) -> None:
+    parser.set_defaults(job=job)
+    group = parser.add_argument_group("the run")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument("--epochs", type=COUNT, metavar="N", help=f"(default: {usual_length})")
+    length.add_argument("--minutes", type=POSITIVE, metavar="N", help="train for this long instead")
+    group.add_argument("--out", metavar="DIR", help="(default: a new folder under runs/)")
+    group.add_argument("--resume", metavar="DIR", help="go on with a run that was stopped")
+    group.add_argument(
+        "--checkpoint-seconds", type=number(float, 0), default=60, metavar="N", help="(default: 60)"
+    )
+
+
+def with_options(recipe: Recipe, args: argparse.Namespace) -> Recipe:
+    """The recipe, with whichever of its fields the user gave."""
+    settings: Any = recipe
+    given = {k: v for k, v in vars(args).items() if k in vars(settings) and v is not None}
+    return dataclasses.replace(settings, **given)
+
+
+def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
+    parser.set_defaults(shipped=shipped)
+    parser.add_argument(
+        "--model",
+        metavar="PATH",
+        help=f"a model file or a run's folder (default: the shipped {shipped} model)",
+    )
+
+
+def chosen_model(args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
+    if args.model is None:
+        notify(f"model: the shipped {args.shipped} model; --model chooses another")
+    return open_model(SHIPPED[args.shipped] if args.model is None else args.model, kind)
+
+
+def open_model(path: str | Path, kind: type[Wanted]) -> Wanted:
+    """`path` may also be a shipped model's name."""
+    loaded = load(path if Path(path).exists() else SHIPPED.get(str(path), path))
+    if isinstance(loaded, kind):
+        return loaded
+    if type(loaded) in CHAPTERS:
+        raise InputError(
+            f"{path} is a model of another chapter: scratchnn {CHAPTERS[type(loaded)]}"
+        )
+    raise InputError(f"{path} holds no vocabulary: save it as a {kind.__name__}")

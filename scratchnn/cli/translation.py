@@ -1,0 +1,115 @@
+"""From the translation scripts' options to data, a recipe and a Translator."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from scratchnn.cli import options
+from scratchnn.cli.options import COUNT
+from scratchnn.cli.script import number
+from scratchnn.cli.translation_recipes import Recipe
+from scratchnn.datasets.pairs import PairReader, split_by_source
+from scratchnn.datasets.phrasebook import phrasebook
+from scratchnn.datasets.tasks import Splits
+from scratchnn.notices import notify
+from scratchnn.text.levels import learn_tokenizer
+from scratchnn.text.readers import Pair
+from scratchnn.text.sentences import straight_quotes
+from scratchnn.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
+
+DATA_HELP = "a table, two line-aligned files, or: tatoeba[:LANGUAGE], small_vocab, multi30k"
+
+
+def add_reading_options(group: Any) -> None:
+    options.add_file_options(group)
+    group.add_argument("--swap", action="store_true", help="the second column is the source")
+
+
+def add_data_options(parser: argparse.ArgumentParser, usual: str) -> Any:
+    group = parser.add_argument_group("data")
+    group.add_argument("--data", nargs="+", metavar="FILE", help=f"{DATA_HELP} (default: {usual})")
+    for name, most in (("valid", "1,000"), ("test", "2,000")):
+        text = f"(default: a tenth of the sources, at most {most})"
+        group.add_argument(f"--{name}", nargs="+", metavar="FILE", help=text)
+    group.add_argument(
+        "--test-share",
+        type=number(float, 0, 0.8, above=True),
+        metavar="N",
+        help="test on this share of the sources instead",
+    )
+    add_reading_options(group)
+    return group
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--beam", type=COUNT, default=BEAM, help=f"1 is greedy (default: {BEAM})")
+    parser.add_argument(
+        "--length-penalty",
+        type=number(float, 0, 10),
+        default=LENGTH_PENALTY,
+        metavar="N",
+        help=f"higher favours longer translations (default: {LENGTH_PENALTY})",
+    )
+
+
+def load_splits(args: argparse.Namespace, clean: str) -> Splits:
+    reader = PairReader(args.encoding, args.columns, args.swap, clean)
+    if args.data is None:
+        notify("data: a synthetic phrasebook, made by a grammar; --data chooses real sentences")
+        roles = {"train": reader.sift(phrasebook(), "phrasebook")}
+    else:
+        roles = reader.read(args.data)
+    for role in ("valid", "test"):
+        if getattr(args, role):
+            found = reader.read(getattr(args, role))
+            roles[role] = found.get(role, found["train"])
+    splits = split_by_source(roles, args.seed, args.test_share)
+    notify(
+        "pairs: " + ", ".join(f"{len(part):,} {name}" for name, part in splits._asdict().items())
+    )
+    return splits
+
+
+class Languages:
+    """The tokenizers, learned from the training pairs alone, and the sentences' lengths."""
+
+    def __init__(self, pairs: list[Pair], recipe: Recipe, max_vocab: int | None = None) -> None:
+        sources, targets = map("\n".join, zip(*pairs, strict=True))
+        texts = [straight_quotes(sources), targets]
+        if recipe.arch == "attention":  # its one embedding serves both languages
+            texts = ["\n".join(texts)]
+        learned = [learn_tokenizer(text, recipe.level, max_vocab, lines=False) for text in texts]
+        self.source, self.target = learned[0], learned[-1]
+
+        sample = pairs[:: len(pairs) // 5000 + 1]
+        self.lengths = np.array(
+            [(len(self.source.split(x)), len(self.target.split(t))) for x, t in sample]
+        )
+        self.tokens = round(len(pairs) * (self.lengths[:, 1].mean() + 1))
+        for side, name in enumerate(("source", "target")):
+            lengths = self.lengths[:, side]
+            notify(
+                f"{name}: {len(learned[-side]) + 1:,} tokens{' (shared)' * (len(learned) == 1)}; "
+                f"{lengths.mean():.1f} a sentence, and 99% have at most {_most(lengths)}"
+            )
+
+    def new_translator(self, recipe: Recipe) -> Translator:
+        fitting = self.lengths.max(axis=1) if recipe.arch == "tagger" else self.lengths[:, 1]
+        width = recipe.max_length or _most(fitting)
+        model = recipe.new_model(len(self.source) + 1, len(self.target) + 1, width)
+        limit = width if recipe.arch == "tagger" else recipe.max_length or MAX_LENGTH
+        return Translator(model, self.source, self.target, recipe.clean, limit)
+
+
+def _most(lengths: np.ndarray) -> int:
+    return int(np.percentile(lengths, 99, method="higher"))
+
+
+def examples(translator: Translator, pairs: list[Pair], count: int) -> str:
+    """The first few sources that fit the model, each with its translation and a reference."""
+    references = {x: t for x, t in reversed(pairs[: 20 * count]) if translator.fits(x)}
+    sources = list(references)[::-1][:count]
+    found = translator.translate(sources, name_unknown=False)
+    rows = zip(sources, found, strict=True)
+    return "\n".join(f"  {x}\n    → {guess}\n    = {references[x]}" for x, guess in rows)

@@ -1,0 +1,120 @@
+"""The translation chapter's models, their sizes and their training settings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scratchnn.cli.budget import Budget
+from scratchnn.models.base import Model
+from scratchnn.models.peeky import PeekySeq2seq
+from scratchnn.models.repeat import RepeatSeq2seq
+from scratchnn.models.residual import ResidualSeq2seq
+from scratchnn.models.seq2seq import Seq2seq
+from scratchnn.models.tagger import Tagger
+from scratchnn.training.optimizers import Adam, Optimizer
+from scratchnn.training.schedules import linear_schedule
+from scratchnn.training.soap import SOAP
+
+ARCHITECTURES: dict[str, Any] = {
+    "attention": ResidualSeq2seq,
+    "peeky": PeekySeq2seq,
+    "seq2seq": Seq2seq,
+    "repeat": RepeatSeq2seq,
+    "tagger": Tagger,
+}
+MIN_BATCHES = 100  # in an epoch; little data gets smaller batches
+MAX_USUAL_TOKENS = 500_000  # by default, epochs are added only up to this many tokens in all
+
+
+@dataclass(frozen=True)
+class Recipe:
+    arch: str = "attention"
+    level: str = "subword"
+    clean: str = "none"
+    cell: str = "lstm"
+    layers: int = 1
+    wordvec_size: int | None = 256  # None reads one-hot vectors
+    hidden_size: int = 256  # of both directions together
+    decoder_size: int | None = None  # of the repeat-vector model
+    bidirectional: bool = True
+    max_length: int | None = None  # 100; or for a fixed width, what fits 99% of the sentences
+    dropout: float | None = None  # by how often the model will read the data
+    batch_tokens: int = 2000
+    batch_size: int | None = None  # in pairs, with no sorting by length, in place of batch_tokens
+    lr: float = 0.005
+    weight_decay: float = 0.1
+    epochs: int | None = None
+    published: bool = False  # plain Adam at a constant rate, and dropout as Keras places it
+
+    @property
+    def is_fixed_width(self) -> bool:
+        return self.arch in ("repeat", "tagger")
+
+    def fitted(self, tokens: int, V: int, minutes: float | None) -> "Recipe":
+        """Fills in what depends on the amount of data and of time."""
+        budget = Budget(tokens, self.hidden_size * (V + 24 * self.hidden_size), minutes)
+        epochs = self.epochs or max(min(budget.epochs(), round(MAX_USUAL_TOKENS / tokens)), 4)
+        dropout = budget.dropout(epochs, growth=0.06) if self.dropout is None else self.dropout
+        batch_tokens = min(self.batch_tokens, max(tokens // MIN_BATCHES, 200))
+        return replace(self, epochs=epochs, dropout=dropout, batch_tokens=batch_tokens)
+
+    def new_model(self, source_size: int, target_size: int, width: int) -> Model:
+        options: dict[str, Any] = {
+            "target_vocab_size": target_size,
+            "cell": self.cell,
+            "num_layers": self.layers,
+            "bidirectional": self.bidirectional,
+            "dropout_ratio": self.dropout,
+        }
+        if self.published:
+            options |= {"recurrent_dropout": self.dropout, "variational": True}
+            options |= {"output_dropout": 0, "embedding_scale": 0.03}
+        else:
+            options |= {"layer_norm": True, "label_smoothing": 0.1, "embedding_scale": 0.1}
+        if self.arch == "repeat":
+            options |= {"output_length": width, "decoder_size": self.decoder_size}
+        D = self.hidden_size if self.arch == "attention" else self.wordvec_size
+        return ARCHITECTURES[self.arch](source_size, D, self.hidden_size, **options)
+
+    def optimizer(self) -> Optimizer:
+        return Adam(self.lr) if self.published else SOAP(self.lr, weight_decay=self.weight_decay)
+
+    def fit_options(self) -> dict[str, Any]:
+        batches = {"batch_size": self.batch_size} if self.batch_size else {}
+        tuned = {"max_grad": 1.0, "schedule": linear_schedule(warmup=0.03, decay=0.6)}
+        return {
+            "max_epoch": self.epochs,
+            **(batches or {"batch_tokens": self.batch_tokens}),
+            **({} if self.published else tuned),
+        }
+
+
+BIGRU = Recipe(
+    arch="repeat",
+    level="word",
+    clean="lower",
+    cell="gru",
+    wordvec_size=345,
+    hidden_size=512,
+    decoder_size=256,
+    max_length=21,
+    dropout=0.25,
+    batch_size=1024,
+    lr=0.001,
+    epochs=40,
+    published=True,
+)
+PRESETS = {"bigru": BIGRU}
+
+_TAGGER = replace(BIGRU, arch="tagger", bidirectional=False, dropout=0)
+
+# The published comparison on small_vocab, and each row's accuracy per token, padding counted.
+COMPARISON = {
+    "tagger, GRU 100": (replace(_TAGGER, hidden_size=100, wordvec_size=None), 65.10),
+    "tagger, GRU 256": (replace(_TAGGER, hidden_size=256, wordvec_size=None), 68.30),
+    "tagger, embedding, GRU 100": (replace(_TAGGER, hidden_size=100), 84.01),
+    "tagger, embedding, GRU 256": (replace(_TAGGER, hidden_size=256), 92.06),
+    "bigru, no dropout": (replace(BIGRU, dropout=0), 83.65),
+    "bigru, dropout 40%": (replace(BIGRU, dropout=0.4), 82.17),
+    "bigru, dropout 25%": (BIGRU, 86.54),
+}
+PUBLISHED_EXAMPLES = 10 * 110_288  # ten epochs of four fifths of the whole corpus

@@ -1,0 +1,112 @@
+"""Running text for a language model: reading it, and holding some of it out."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from scratchnn.datasets.catalogue import by_role, open_sources
+from scratchnn.errors import InputError
+from scratchnn.notices import notify
+from scratchnn.text.cleaning import clean
+from scratchnn.text.files import Document, is_table
+from scratchnn.text.poems import split_poems
+from scratchnn.text.tables import read_columns
+
+HELD_OUT = 0.05  # for validation, and as much again for the test
+MAX_HELD_OUT = 200_000  # characters, for each
+MIN_LENGTH = 200
+MAX_DOCUMENTS = 20  # up to this many, each gives its own ending to be held out
+
+Sources = Sequence[str | Path]
+
+
+class TextSplits(NamedTuple):
+    train: str
+    valid: str  # chooses the best epoch
+    test: str  # chooses nothing
+
+
+def read_corpus(
+    sources: Sources,
+    encoding: str = "utf-8",
+    raw: bool = False,
+    columns: Sequence[str] | None = None,
+) -> list[Document]:
+    """Each text ends in one line end. A table's rows become poems or paragraphs."""
+    documents = []
+    for document in open_sources(sources, "text", encoding):
+        if columns or (is_table(document) and not raw):
+            rows = ["\n".join(row.cells).strip() for row in read_columns(document, 1, columns)]
+            if not all(rows):
+                notify(f"{document.name}: {rows.count(''):,} rows have no text in that column")
+            document = Document(document.name, "\n\n".join(filter(None, rows)))
+        name, text = document if raw else clean(document)
+        if not text or text.isspace():
+            notify(f"{name} is empty")
+        elif poems := ([] if raw else split_poems(text)):
+            documents.append(Document(name, "\n\n".join(poems) + "\n"))
+        else:
+            documents.append(Document(name, text if raw else _tidied(text)))
+    if not documents:
+        raise InputError(f"there is no text in {', '.join(map(str, sources))}")
+    return documents
+
+
+def _tidied(text: str) -> str:
+    """No blank lines at the ends, and nothing on those in between. A tidy text is not copied."""
+    text = re.sub(r"\n[ \t]+(?=\n)", "\n", text)
+    if re.match(r"[ \t]*\n", text) or not text.endswith("\n") or text.endswith("\n\n"):
+        text = re.sub(r"\A[ \t]*\n+", "", text)
+        last_line_end = text.find("\n", len(text.rstrip()))
+        text = (text if last_line_end < 0 else text[:last_line_end]) + "\n"
+    return text
+
+
+def joined(documents: Sequence[Document]) -> str:
+    return "\n".join(document.text for document in documents)
+
+
+def split_corpus(
+    documents: list[Document],
+    valid: Sequence[Document] = (),
+    test: Sequence[Document] = (),
+    seed: int = 0,
+) -> TextSplits:
+    """A split that is not given comes from the end of each text, or for poems from all over."""
+    roles = by_role(documents)
+    given = [joined(valid or roles.get("valid", [])), joined(test or roles.get("test", []))]
+    texts = [document.text for document in roles["train"]]
+    if sum(map(len, texts)) < MIN_LENGTH:
+        raise InputError(f"the text is too short to learn from: it needs {MIN_LENGTH} characters")
+
+    if all(split_poems(text[:100_000]) for text in texts):
+        poems = [poem for text in texts for poem in text.strip().split("\n\n")]
+        different = list(dict.fromkeys(poems))
+        notify(f"{len(different):,} poems; {len(poems) - len(different):,} repeats left out")
+        order = np.random.default_rng(seed).permutation(len(different))
+        texts, gap = ["".join(f"{different[k]}\n\n" for k in order)], "\n\n"
+    else:
+        texts, gap = texts if len(texts) <= MAX_DOCUMENTS else ["\n".join(texts)], "\n"
+
+    share = min(HELD_OUT, MAX_HELD_OUT / sum(map(len, texts)))
+    stops = [len(text) for text in texts]
+    for role in (1, 0):  # the test is the very end, and validation comes before it
+        if not given[role]:
+            starts = [_cut(t, stop, share, gap) for t, stop in zip(texts, stops, strict=True)]
+            given[role] = "".join(t[a:b] for t, a, b in zip(texts, starts, stops, strict=True))
+            stops = starts
+    train = "".join(text[:stop] for text, stop in zip(texts, stops, strict=True))
+    return TextSplits(train, *given)
+
+
+def _cut(text: str, stop: int, share: float, gap: str) -> int:
+    """About `share` of the text before `stop`: after a gap if one is near, or else a space."""
+    size = round(share * len(text))
+    for mark in (gap, " "):
+        place = text.rfind(mark, max(stop - 2 * size, 0), stop - size)
+        if place >= 0:
+            return place + len(mark)
+    return stop - size

@@ -1,0 +1,78 @@
+"""Constrained decoding: at each step, forbid the characters that could not lead to a haiku.
+
+That alone gives poems that stop dead where the syllables run out. So several are drawn, and the
+one is kept that needed the least forbidding: the one that the model nearly wrote by itself.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scratchnn.backend import to_cpu, to_device
+from scratchnn.decoding import Step
+from scratchnn.decoding.sampling import Sampler
+from scratchnn.layers.activations import log_softmax
+
+PATTERN = (5, 7, 5)
+
+
+class Place(NamedTuple):
+    """Where a poem has got to."""
+
+    line: int = 0
+    left: int = PATTERN[0]  # syllables that the line needs, before `word` is counted
+    word: str = ""  # as much of it as is written
+
+    def after_word(self, count: int) -> tuple[str, "Place"]:
+        """The character that follows a whole word of `count` syllables, and the place after it."""
+        if count < self.left:
+            return " ", Place(self.line, self.left - count)
+        return "\n", Place(self.line + 1, (*PATTERN, 0)[self.line + 1])
+
+
+class HaikuRules:
+    """`syllables` has the words that may be used; `characters` is the model's vocabulary."""
+
+    def __init__(self, syllables: Mapping[str, int], characters: Sequence[str]) -> None:
+        self.syllables, self.characters = syllables, characters
+        self.fewest: dict[str, int] = {}  # a word's beginning -> the syllables that it commits to
+        for word, count in syllables.items():
+            for stop in range(1, len(word) + 1):
+                self.fewest[word[:stop]] = min(count, self.fewest.get(word[:stop], count))
+        self.moves = functools.cache(self._moves)
+
+    def _moves(self, place: Place) -> dict[int, Place | None]:
+        """The ids that may come next, and where each leads. None is the end."""
+        if place.line == len(PATTERN):
+            return {self.characters.index("\n"): None}  # the blank line after a poem
+        moves: dict[int, Place | None] = {
+            index: place._replace(word=place.word + character)
+            for index, character in enumerate(self.characters)
+            if self.fewest.get(place.word + character, 99) <= place.left
+        }
+        if self.syllables.get(place.word, 99) <= place.left:
+            character, after = place.after_word(self.syllables[place.word])
+            moves[self.characters.index(character)] = after
+        return moves
+
+    def draw(
+        self, step: Step, state: Any, ids: np.ndarray, place: Place, sampler: Sampler
+    ) -> tuple[list[str], np.ndarray]:
+        """The rest of a poem for each row, and the log of the chance that it needed no rule."""
+        places: list[Any] = [place] * len(ids)
+        texts, log_chance = [""] * len(ids), np.zeros(len(ids))
+        while going := [row for row, place in enumerate(places) if place is not None]:
+            scores, state = step(state, to_device(ids))
+            log_p = log_softmax(to_cpu(scores).astype(np.float64))
+            allowed = np.full_like(log_p, -np.inf)
+            for row in going:
+                choices = list(self.moves(places[row]))
+                allowed[row, choices] = log_p[row, choices]
+            log_chance[going] += np.logaddexp.reduce(allowed[going], axis=1)
+            ids[going] = sampler.draw(allowed[going])
+            for row in going:
+                places[row] = self.moves(places[row])[ids[row]]
+                texts[row] += self.characters[ids[row]]
+        return texts, log_chance

@@ -1,0 +1,18 @@
+"""Giving a trained language model more tokens, so that it can go on learning from new text."""
+
+from typing import Any
+
+from scratchnn.errors import InputError
+from scratchnn.models.language import Rnnlm
+
+
+def with_vocabulary(model: Rnnlm, vocab_size: int, **changes: Any) -> Rnnlm:
+    """A copy whose further tokens start untrained, and rare. `changes` may set dropout and such."""
+    if vocab_size < model.vocab_size:
+        raise InputError(f"a vocabulary of {model.vocab_size:,} cannot shrink to {vocab_size:,}")
+    config: dict[str, Any] = model.config | changes | {"vocab_size": vocab_size}
+    grown = type(model)(**config)
+    for new, old in zip(grown.params, model.params, strict=True):
+        new[tuple(slice(size) for size in old.shape)] = old
+    grown.output.affine.params[1][model.vocab_size :] = model.output.affine.params[1].min()
+    return grown

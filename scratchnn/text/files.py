@@ -1,0 +1,124 @@
+"""From a file, folder, zip or gzip to text. Every chapter reads through here.
+
+Archives are read in memory: no member is ever written to disk.
+"""
+
+import contextlib
+import gzip
+import io
+import mimetypes
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from scratchnn.errors import InputError
+from scratchnn.notices import notify, some
+
+MAX_BYTES = 1_000_000_000  # in one file, folder or archive, unpacked
+
+
+class Document(NamedTuple):
+    name: str
+    text: str  # accents are composed, and lines end in "\n"
+
+
+def decode(data: bytes, name: str, encoding: str = "utf-8") -> Document:
+    advice = "save it as UTF-8, or name its encoding with --encoding (cp932, latin-1, utf-16, ...)"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not {encoding} (at byte {error.start}): {advice}") from error
+    except LookupError as error:
+        raise InputError(f"there is no encoding called {encoding!r}") from error
+    if "\0" in text:
+        raise InputError(f"{name} is not {encoding} text (byte {data.find(0)} is zero): {advice}")
+    text = text.removeprefix("\ufeff")
+    # Block by block, because normalising takes several times a text's size in memory.
+    blocks = [_normalized(block) for block in in_blocks(text)]
+    del text
+    return Document(name, "".join(blocks))
+
+
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFC", io.StringIO(text, newline=None).read())
+
+
+def in_blocks(text: str, size: int = 1 << 20) -> Iterator[str]:
+    """The text in runs of whole lines, each about `size` characters."""
+    start = 0
+    while start < len(text):
+        stop = text.find("\n", start + size) + 1 or len(text)
+        yield text[start:stop]
+        start = stop
+
+
+def read_documents(path: str | Path, encoding: str = "utf-8") -> list[Document]:
+    """The text files at `path`, in order of name."""
+    path, files = Path(path), [Path(path)]
+    if path.is_dir():
+        names = [p.relative_to(path).as_posix() for p in path.rglob("*") if p.is_file()]
+        files = [path / name for name in _texts_among(names, path, ".zip")]
+    _check_size(sum(map(_unpacked_size, files)), path)
+    documents = [document for file in files for document in _read_file(file, encoding)]
+    if not documents:
+        raise InputError(f"{path} holds no text files")
+    return documents
+
+
+def _texts_among(names: list[str], where: Path, *also: str) -> list[str]:
+    """Leaves out hidden files, and those whose names say that they are pictures and the like."""
+    texts: list[str] = []
+    others: list[str] = []
+    for name in sorted(names):
+        if not any(part.startswith((".", "__MACOSX")) for part in PurePath(name).parts):
+            kind = mimetypes.guess_type(name)[0] or "text/plain"
+            is_text = kind.startswith("text/") or name.lower().endswith((".csv", *also))
+            (texts if is_text else others).append(name)
+    if others:
+        notify(f"{where}: left out, as they are not text files: {some(others)}")
+    return texts
+
+
+@contextlib.contextmanager
+def _unpacking(path: Path) -> Iterator[str]:
+    """Gives the file's suffix."""
+    try:
+        yield path.suffix.lower()
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} cannot be unpacked: {error}") from error
+
+
+def _unpacked_size(path: Path) -> int:
+    with _unpacking(path) as suffix:
+        if suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:  # it never reads past the size that it lists
+                return sum(member.file_size for member in archive.infolist())
+        if suffix == ".gz":
+            with gzip.open(path) as file:
+                return file.seek(MAX_BYTES + 1)
+        return path.stat().st_size
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes, unpacked")
+
+
+def _read_file(path: Path, encoding: str) -> list[Document]:
+    with _unpacking(path) as suffix:
+        if suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names = [member.filename for member in archive.infolist() if not member.is_dir()]
+                return [
+                    decode(archive.read(name), f"{path}/{name}", encoding)
+                    for name in _texts_among(names, path)
+                ]
+        data = gzip.decompress(path.read_bytes()) if suffix == ".gz" else path.read_bytes()
+        return [decode(data, str(path), encoding)]
+
+
+def is_table(document: Document) -> bool:
+    return document.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))

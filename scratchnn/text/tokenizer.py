@@ -1,0 +1,128 @@
+"""From text to token ids and back. A kind of tokenizer says how to `split` and how to `spell`."""
+
+import copy
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from scratchnn.errors import InputError
+from scratchnn.text.files import in_blocks
+
+UNKNOWN = "<unk>"
+MAX_VOCAB = 200_000
+
+Kind = TypeVar("Kind", bound="Tokenizer")
+
+
+class Reading(NamedTuple):
+    ids: np.ndarray
+    unknown: Counter[str]  # read as <unk> if the vocabulary has that, and otherwise left out
+
+
+class Tokenizer:
+    level: str
+    line_end = "\n"  # the token for one
+
+    def __init__(self, tokens: Sequence[str] = ()) -> None:
+        self._set_tokens(tokens)
+
+    def _set_tokens(self, tokens: Sequence[str]) -> None:
+        if len(tokens) > MAX_VOCAB:
+            raise InputError(f"{len(tokens):,} tokens are more than the limit of {MAX_VOCAB:,}")
+        self.tokens = list(tokens)
+        self.ids = {token: index for index, token in enumerate(tokens)}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def split(self, text: str) -> list[str]:
+        raise NotImplementedError
+
+    def spell(self, tokens: Iterable[str]) -> Iterator[str]:
+        """Each token as it is written after those before it, with any space in front."""
+        return iter(tokens)
+
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments, for the model file."""
+        return {"tokens": self.tokens}
+
+    def count(self, text: str) -> Counter[str]:
+        """How often each token occurs, in order of first appearance."""
+        counts: Counter[str] = Counter()
+        for block in in_blocks(text):
+            counts.update(self.split(block))
+        return counts
+
+    def extended(self: Kind, text: str, max_vocab: int | None = None) -> Kind:
+        """A copy that knows the text's tokens too. If they do not all fit, the rarest are <unk>."""
+        new = Counter({t: n for t, n in self.count(text).items() if t not in self.ids})
+        room = len(new) if max_vocab is None else max(max_vocab - len(self), 0)
+        if len(new) > room:
+            for needed in (self.line_end, UNKNOWN):
+                if needed not in self.ids and (needed in new or needed == UNKNOWN):
+                    new[needed] = len(text)
+        kept = {token for token, _ in new.most_common(room)}
+        extended = copy.copy(self)
+        extended._set_tokens(self.tokens + [token for token in new if token in kept])
+        return extended
+
+    def read(self, text: str) -> Reading:
+        unknown: Counter[str] = Counter()
+        dtype = np.min_scalar_type(len(self))  # a byte a token, for most texts read by character
+        parts = [np.empty(0, dtype)]
+        for block in in_blocks(text):
+            ids = self._look_up(unicodedata.normalize("NFC", block), unknown)
+            ids[ids < 0] = self.ids.get(UNKNOWN, -1)
+            parts.append(ids[ids >= 0].astype(dtype))
+        return Reading(np.concatenate(parts), unknown)
+
+    def _look_up(self, text: str, unknown: Counter[str]) -> np.ndarray:
+        """The ids, with -1 for a token that is not in the vocabulary."""
+        tokens = self.split(text)
+        ids = np.array([self.ids.get(token, -1) for token in tokens], np.int32)
+        unknown.update(tokens[k] for k in np.flatnonzero(ids < 0))
+        return ids
+
+    def encode(self, text: str) -> np.ndarray:
+        return self.read(text).ids
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return "".join(self.spell(self.tokens[i] for i in ids))
+
+
+class Characters(Tokenizer):
+    """Counting and looking up are done on arrays of code points, which is many times faster."""
+
+    level = "char"
+
+    def split(self, text: str) -> list[str]:
+        return list(text)
+
+    def spell(self, tokens: Iterable[str]) -> Iterator[str]:
+        return ("\ufffd" if token == UNKNOWN else token for token in tokens)
+
+    def count(self, text: str) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for start in range(0, len(text), 1 << 20):
+            tally = np.bincount(_code_points(text[start : start + (1 << 20)]))
+            counts.update({chr(code): int(tally[code]) for code in np.flatnonzero(tally)})
+        return counts
+
+    def _look_up(self, text: str, unknown: Counter[str]) -> np.ndarray:
+        if len(text) < 4 * len(self):  # too short to be worth a table
+            return super()._look_up(text, unknown)
+        codes = _code_points(text)
+        table = np.full(codes.max() + 1, -1, np.int32)
+        for token, index in self.ids.items():
+            if token != UNKNOWN and ord(token) < len(table):
+                table[ord(token)] = index
+        ids = table[codes]
+        unknown.update(map(chr, codes[ids < 0].tolist()))
+        return ids
+
+
+def _code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")

@@ -1,0 +1,139 @@
+"""One call of `fit`: steps, epochs, validation, and knowing when to stop."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scratchnn.backend import Array
+from scratchnn.backend.processes import world
+from scratchnn.errors import DivergedError, InputError, Interrupted
+from scratchnn.training import parallel
+from scratchnn.training.batches import Batches
+from scratchnn.training.checkpoint import Checkpoint
+from scratchnn.training.interrupts import deferred_signals
+from scratchnn.training.options import Epoch, FitOptions, Scores, Tally
+from scratchnn.training.progress import Progress, format_scores
+from scratchnn.training.step import TrainingStep, check_finite
+from scratchnn.training.validation import BestWeights
+
+if TYPE_CHECKING:
+    from scratchnn.training.trainer import BaseTrainer
+
+
+class Run:
+    def __init__(
+        self,
+        trainer: "BaseTrainer",
+        batches: Batches,
+        options: FitOptions,
+        valid_loss: Callable[[Array, Array], Scores],
+    ) -> None:
+        if options.patience is not None and not (options.valid or options.validate):
+            raise InputError("patience needs scores to watch: pass valid or validate too")
+        self.trainer, self.batches, self.options = trainer, batches, options
+        self.valid_loss = valid_loss
+        self.tally = Tally(finished=options.minutes is None and options.max_epoch < 1)
+        self.best = BestWeights(trainer.model.params, options.monitor)
+        parallel.start_alike(trainer.model.params)
+        self.checkpoint = Checkpoint(options.checkpoint, self) if options.checkpoint else None
+        if self.checkpoint and world.broadcast(self.checkpoint.path.exists()):
+            self.checkpoint.restore()
+        self.progress = Progress(options.verbose and world.rank == 0, self.tally.seconds)
+
+    def fit(self) -> None:
+        try:
+            with deferred_signals(self.checkpoint is not None) as self.signals:
+                while not self.tally.finished:
+                    self._conclude(self._epoch())
+                self._save_if_due(at_end=True)
+        except DivergedError:
+            self.best.restore()
+            raise
+        finally:
+            self.progress.close()
+        self.best.restore()
+
+    def _share_done(self, epochs: float) -> float:
+        if self.options.minutes is None:
+            return epochs / self.options.max_epoch
+        return world.broadcast(min(1.0, self.progress.seconds / (60 * self.options.minutes)))
+
+    def _epoch(self) -> Epoch:
+        trainer, tally, size = self.trainer, self.tally, len(self.batches)
+        number, step = trainer.current_epoch + 1, trainer.step_for(self.options.max_grad)
+        steps = self.batches.index
+        for x, t in self.batches:
+            steps = self.batches.index
+            done = self._share_done(tally.epochs + (steps - 0.5) / size)
+            tally.recent_loss = tally.recent_loss + self._scheduled(step, x, t, done)
+            tally.recent_steps += 1
+
+            if (
+                (steps - 1) % (self.options.eval_interval or size) == 0
+                or steps == size
+                or done >= 1
+            ):
+                mean = check_finite(float(tally.recent_loss) / tally.recent_steps)
+                tally.epoch_loss += mean * tally.recent_steps
+                tally.recent_loss, tally.recent_steps = 0.0, 0
+                trainer.loss_list.append(mean)
+                trainer.loss_positions.append(number - 1 + steps / size)
+                text = f"epoch {number} | step {steps}/{size} | loss {mean:.4f}"
+                self.progress.update(done, text)
+            if done >= 1:
+                break
+            self._save_if_due()
+
+        loss, tally.epoch_loss = tally.epoch_loss / steps, 0.0
+        trainer.current_epoch, tally.epochs = number, tally.epochs + 1
+        return Epoch(number, trainer.loss_positions[-1], loss, self.progress.seconds)
+
+    def _scheduled(self, step: TrainingStep, x: np.ndarray, t: np.ndarray, done: float) -> Array:
+        if self.options.schedule is None:
+            return step(x, t)
+        optimizer = self.trainer.optimizer
+        lr = optimizer.lr
+        optimizer.lr = lr * self.options.schedule(done)
+        try:
+            return step(x, t)
+        finally:
+            optimizer.lr = lr
+
+    def _conclude(self, epoch: Epoch) -> None:
+        options, best = self.options, self.best
+        scores = {**(self.valid_loss(*options.valid) if options.valid else {})}
+        scores.update(options.validate() if options.validate else {})
+        epoch.valid = world.broadcast({name: float(value) for name, value in scores.items()})
+        check_finite(epoch.valid.get("loss", 0))
+        epoch.is_best = bool(scores) and best.consider(epoch.valid)
+        self.trainer.history.append(epoch)
+
+        done = self._share_done(self.tally.epochs)
+        text = f"epoch {epoch.number} | loss {epoch.loss:.4f}"
+        self.progress.line(
+            done, text + (f" | valid {format_scores(epoch.valid)}" if scores else "")
+        )
+        replies = [callback(epoch) for callback in options.callbacks]
+        if world.any(True in replies) or done >= 1:
+            self.tally.finished = True
+        elif options.patience is not None and best.epochs_since >= max(options.patience, 1):
+            self.progress.line(
+                1, f"stopping: no better {best.monitor} in {best.epochs_since} epochs"
+            )
+            self.tally.finished = True
+
+    def _save_if_due(self, at_end: bool = False) -> None:
+        if self.checkpoint is None:
+            return
+        is_due = self.progress.seconds - self.tally.seconds >= self.options.checkpoint_seconds
+        news = world.gather((is_due, self.signals[:1]))  # all ranks have to decide alike
+        signals = [number for _, numbers in news for number in numbers]
+        if at_end or signals or news[0][0]:
+            check_finite(float(self.tally.recent_loss))
+            self.tally.seconds = self.progress.seconds
+            self.checkpoint.save()
+            if self.options.on_checkpoint and not at_end:
+                self.options.on_checkpoint()
+        if signals:
+            raise Interrupted(signals[0], self.checkpoint.path)

@@ -1,0 +1,52 @@
+"""What `fit` is asked to do, and what it keeps count of while it does it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scratchnn.backend import Array
+from scratchnn.training.schedules import Schedule
+
+Scores = Mapping[str, float]
+
+
+@dataclass
+class Epoch:
+    number: int  # from 1, over all calls of fit
+    position: float  # the same, but less if time ran out part of the way through
+    loss: float  # on the training batches
+    seconds: float  # since this call of fit began
+    valid: Scores = field(default_factory=dict)
+    is_best: bool = False
+
+
+@dataclass
+class FitOptions:
+    """The arguments of `fit`, other than the data and the batches' shape."""
+
+    max_epoch: int
+    max_grad: float | None
+    eval_interval: int | None
+    valid: tuple[Array, Array] | None = None  # held-out data, whose loss is measured every epoch
+    validate: Callable[[], Scores] | None = None  # further scores, by name
+    monitor: str = "loss"  # the score that chooses the best epoch, whose weights fit ends with
+    patience: int | None = None  # stop after this many epochs with no new best
+    schedule: Schedule | None = None
+    minutes: float | None = None  # train for this long, whatever max_epoch says
+    callbacks: Sequence[Callable[[Epoch], bool | None]] = ()  # after each epoch; True stops
+    verbose: bool = True
+    checkpoint: str | Path | None = None  # a file to keep the run in, and to go on from
+    checkpoint_seconds: float = 60
+    on_checkpoint: Callable[[], None] | None = None  # called after each one in mid-run
+
+
+@dataclass
+class Tally:
+    """How far one call of `fit` has come."""
+
+    epochs: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    epoch_loss: float = 0.0  # the sum over this epoch's steps, but for the recent ones
+    recent_loss: Array = 0.0  # summed on the device: reading it makes the host wait for a GPU
+    recent_steps: int = 0

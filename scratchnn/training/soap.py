@@ -1,0 +1,95 @@
+"""SOAP: Adam, run in axes that suit the gradient (Vyas and others, 2024; the one-sided form).
+
+Adam gives every weight a step size of its own, but cannot see that the rows of a matrix tend to
+move together. The eigenvectors Q of grad @ grad.T are axes along which they do not. So:
+
+    param -= Q @ adam(Q.T @ grad)
+
+A step costs two more products for each matrix, and fewer steps are needed.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scratchnn.backend import Array, blocks, fused, matmul, to_cpu, to_device, xp
+from scratchnn.training.optimizers import AdamW
+
+MAX_AXES = 2048  # finding n axes costs n³
+INTERVAL = 32  # steps between findings, once training has settled: the axes drift slowly
+RECALL = 0.8  # how much of the last finding's variances counts towards the next
+
+
+def _turn(x: Array, Q: Array) -> Array:
+    """`x`, with its shorter side expressed in the axes Q."""
+    return matmul(Q.T, x) if x.shape[0] <= x.shape[1] else matmul(x, Q)
+
+
+@fused
+def _into_step(
+    grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
+) -> None:
+    """Adam's rule, except that the step is left in `grad`."""
+    m *= beta1
+    m += grad
+    v *= beta2
+    v += grad * grad
+    grad[...] = lr * m / (np.sqrt(v) + eps)
+
+
+@fused
+def _take_step(param: Array, step: Array, shrink: float) -> None:
+    param *= shrink
+    param -= step
+
+
+class SOAP(AdamW):
+    """A matrix as long as a large vocabulary costs too much to turn, and gets plain AdamW.
+
+    Vectors, such as biases, get that too, without the weight decay.
+    """
+
+    def __init__(
+        self,
+        lr: float = 0.01,
+        beta1: float = 0.9,
+        beta2: float = 0.99,
+        weight_decay: float = 0.1,
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(lr, beta1, beta2, weight_decay, eps)
+
+    def new_memory(self, param: Array) -> list[Array]:
+        """m and v; for a matrix also its axes, and the gradient's variance along each."""
+        n = min(param.shape, default=0)
+        if param.ndim != 2 or n > MAX_AXES or max(param.shape) > MAX_AXES + 4 * n:
+            return super().new_memory(param)
+        return [*super().new_memory(param), xp.eye(n, dtype=param.dtype), xp.zeros(n, param.dtype)]
+
+    def advance(self, params: Sequence[Array]) -> None:
+        interval = INTERVAL if self.iter > 4 * INTERVAL else INTERVAL // 8
+        if self.iter > 0 and self.iter % interval == 0:
+            for memory in self.memory:
+                if len(memory) > self.memory_size:
+                    _find_axes(*memory)
+        super().advance(params)
+
+    def apply_to(self, param: Array, grad: Array, memory: Sequence[Array]) -> None:
+        (m, v, *axes), (shrink, *adam) = memory, self._settings.values
+        step = _turn(grad, axes[0]) if axes else grad.copy()
+        for block in blocks(step, m, v):
+            _into_step(*block, *adam)
+        if axes:
+            step = _turn(step, axes[0].T)
+        for weights, steps in blocks(param, step):
+            _take_step(weights, steps, shrink if param.ndim > 1 else 1)
+
+
+def _find_axes(m: Array, v: Array, Q: Array, variances: Array) -> None:
+    """Turn the axes towards those of the recent gradients, m, and carry m and v along."""
+    rows = m if m.shape[0] <= m.shape[1] else m.T
+    covariance = np.diag(RECALL * to_cpu(variances)) + to_cpu(matmul(rows, rows.T))
+    variances[...], turn = map(to_device, np.linalg.eigh(covariance))
+    Q[...] = matmul(Q, turn)
+    m[...] = _turn(m, turn)
+    v[...] = _turn(v, turn * turn)

@@ -1,0 +1,197 @@
+"""A model together with its two tokenizers: sentences in, translations out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import to_cpu
+from scratchnn.decoding.beam import Hypothesis
+from scratchnn.errors import InputError
+from scratchnn.layers.indices import PADDING
+from scratchnn.models.attention import AttentionSeq2seq
+from scratchnn.models.base import check_fixed
+from scratchnn.models.repeat import RepeatSeq2seq
+from scratchnn.models.seq2seq import Seq2seq
+from scratchnn.models.tagger import Tagger
+from scratchnn.notices import notify, some
+from scratchnn.text.readers import Pair
+from scratchnn.text.sentences import CLEANINGS, split_sentences, straight_quotes
+from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
+
+MAX_LENGTH = 100
+BEAM = 5
+LENGTH_PENALTY = 1.0
+BATCH_TOKENS = 4096  # of source, counted once for each place in the beam
+
+Ids = list[int]
+
+
+@dataclass
+class Translator:
+    """The model has one token more than each tokenizer. That last one starts and ends a sentence,
+    and is the padding of the two fixed-width models, `Tagger` and `RepeatSeq2seq`.
+    """
+
+    model: Any
+    source: Tokenizer
+    target: Tokenizer
+    clean: str = "none"  # a name in CLEANINGS
+    max_length: int = MAX_LENGTH  # tokens in a sentence. For a tagger, the width of both sides
+
+    def __post_init__(self) -> None:
+        sizes = len(self.source) + 1, len(self.target) + 1
+        if (self.model.vocab_size, self.model.target_vocab_size) != sizes:
+            raise InputError(f"these tokenizers need a model with vocabularies of {sizes}")
+        if self.clean not in CLEANINGS:
+            raise InputError(f"the cleaning is one of {', '.join(CLEANINGS)}, not {self.clean!r}")
+        check_fixed("max_length", self.max_length)
+
+    @property
+    def width(self) -> int | None:
+        """Of a fixed-width model's output."""
+        if isinstance(self.model, RepeatSeq2seq):
+            return self.model.repeat.steps
+        return self.max_length if isinstance(self.model, Tagger) else None
+
+    # From strings to arrays
+
+    def source_ids(self, sentence: str, unknown: Counter[str] | None = None) -> Ids:
+        return _ids(self.source, CLEANINGS[self.clean](straight_quotes(sentence)), unknown)
+
+    def target_ids(self, sentence: str) -> Ids:
+        return _ids(self.target, CLEANINGS[self.clean](sentence), None)
+
+    def _questions(self, rows: Sequence[Ids]) -> np.ndarray:
+        if isinstance(self.model, Tagger):
+            return _padded(rows, len(self.source), self.max_length)
+        return _padded([[*row, len(self.source)] for row in rows], PADDING)
+
+    def encode(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
+        """The x and t to train on. Pairs that are too long are counted in a notice and left out."""
+        rows = [(self.source_ids(source), self.target_ids(target)) for source, target in pairs]
+        most, end = self.width or self.max_length, len(self.target)
+        kept = [(x, t) for x, t in rows if len(x) <= self.max_length and len(t) <= most]
+        if not kept:
+            raise InputError(f"every pair is longer than {most} tokens: raise --max-length")
+        if len(kept) < len(rows):
+            notify(f"left out {len(rows) - len(kept):,} of {len(rows):,} pairs: over {most} tokens")
+        xs, ts = zip(*kept, strict=True)
+        if self.width:
+            return self._questions(xs), _padded(ts, end, self.width)
+        return self._questions(xs), _padded([[end, *t, end] for t in ts], PADDING)
+
+    # Translating
+
+    def search(
+        self, rows: Sequence[Ids], beam: int = BEAM, length_penalty: float = LENGTH_PENALTY
+    ) -> list[list[Hypothesis]]:
+        """Each sentence's translations, as ids, the best first. Batches are made by length."""
+        waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+        found: dict[int, list[Hypothesis]] = {}
+        while len(found) < len(rows):
+            longest = self.width or len(rows[waiting[len(found)]]) + 1
+            size = max(BATCH_TOKENS // (longest * (1 if self.width else max(beam, 1))), 1)
+            batch = waiting[len(found) : len(found) + size]
+            xs, end = self._questions([rows[index] for index in batch]), len(self.target)
+            if isinstance(self.model, Seq2seq):
+                limits = np.array([3 * len(rows[index]) + 20 for index in batch])
+                best = self.model.beam_search(
+                    xs, end, end, limits, width=beam, length_penalty=length_penalty
+                )
+            else:
+                best = [[Hypothesis(ids, 0.0)] for ids in self.model.generate_batch(xs).tolist()]
+            found.update(zip(batch, best, strict=True))
+        return [found[index] for index in range(len(rows))]
+
+    def sentences(self, line: str, unknown: Counter[str] | None = None) -> list[Ids]:
+        """The ids of each sentence in a line. One that is too long is refused."""
+        rows = []
+        for sentence in split_sentences(line):
+            rows.append(self.source_ids(sentence, unknown))
+            if len(rows[-1]) > self.max_length:
+                raise InputError(
+                    f"the sentence {sentence[:40]!r}... has {len(rows[-1]):,} tokens, and this "
+                    f"model's limit is {self.max_length}: split it"
+                )
+        return [row for row in rows if row]
+
+    def fits(self, line: str) -> bool:
+        return all(len(self.source_ids(part)) <= self.max_length for part in split_sentences(line))
+
+    def n_best(
+        self,
+        lines: Sequence[str],
+        n: int,
+        *,
+        beam: int = BEAM,
+        length_penalty: float = LENGTH_PENALTY,
+        name_unknown: bool = True,
+    ) -> list[list[tuple[str, float]]]:
+        """For each line, up to `n` different translations with their scores, the best first."""
+        unknown: Counter[str] = Counter()
+        sentences = [self.sentences(line, unknown) for line in lines]
+        if unknown and name_unknown:
+            fate = f"read as {UNKNOWN}" if UNKNOWN in self.source.ids else "left out"
+            notify(f"unknown to the model, and {fate}: {some(unknown)}")
+        rows = [row for line in sentences for row in line]
+        found, results = iter(self.search(rows, max(beam, n), length_penalty)), []
+        for line in sentences:
+            best = [("", 0.0)]
+            for _ in line:  # a line's score is the sum of its sentences'
+                endings = [(self._spell(ids), score) for ids, score in next(found)]
+                joined = [(_join(a, b), p + q) for a, p in best for b, q in endings]
+                different = dict(sorted(joined, key=lambda item: item[1]))
+                best = sorted(different.items(), key=lambda item: -item[1])[:n]
+            results.append(best)
+        return results
+
+    def translate(self, lines: str | Sequence[str], **options: Any) -> Any:
+        """One translation for one line, or a list for a list. Options: `beam`, `length_penalty`."""
+        if isinstance(lines, str):
+            return self.translate([lines], **options)[0]
+        return [best[0][0] for best in self.n_best(lines, 1, **options)]
+
+    __call__ = translate
+
+    def _spell(self, ids: Ids) -> str:
+        return self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "").strip()
+
+    def attention(self, line: str, **options: Any) -> list[tuple[list[str], list[str], np.ndarray]]:
+        """For each sentence: its tokens, its translation's, and where each of those looked."""
+        if not isinstance(self.model, AttentionSeq2seq):
+            raise InputError("this model has no attention: train one with --arch attention")
+        rows, end, maps = self.sentences(line), len(self.target), []
+        for row, (best, *_) in zip(rows, self.search(rows, **options), strict=True):
+            answer = np.array([[end, *best.ids, end]])
+            self.model.forward(self._questions([row]), answer, train_flg=False)
+            weights = [to_cpu(w)[0] for w in self.model.decoder.attention.attention_weights]
+            maps.append(
+                (_labels(self.source, row), _labels(self.target, best.ids), np.stack(weights))
+            )
+        return maps
+
+
+def _ids(tokenizer: Tokenizer, text: str, unknown: Counter[str] | None) -> Ids:
+    tokens, known = tokenizer.split(text), tokenizer.ids
+    if unknown is not None:
+        unknown.update(token for token in tokens if token not in known)
+    ids = (known.get(token, known.get(UNKNOWN)) for token in tokens)
+    return [i for i in ids if i is not None]
+
+
+def _padded(rows: Sequence[Ids], padding: int, width: int | None = None) -> np.ndarray:
+    lengths = np.array([len(row) for row in rows])
+    array = np.full((len(rows), width or lengths.max()), padding, np.int32)
+    array[np.arange(array.shape[1]) < lengths[:, None]] = [i for row in rows for i in row]
+    return array
+
+
+def _join(first: str, second: str) -> str:
+    return f"{first}{'' if first.endswith(('。', '！', '？')) else ' '}{second}".strip()
+
+
+def _labels(tokenizer: Tokenizer, ids: Ids) -> list[str]:
+    return [*(text.strip() for text in tokenizer.spell(tokenizer.tokens[i] for i in ids)), "<end>"]

@@ -1,0 +1,149 @@
+"""A language model together with its tokenizer: text in, text out."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import to_cpu, to_device, xp
+from scratchnn.decoding.beam import take_rows
+from scratchnn.decoding.sampling import Sampler
+from scratchnn.errors import InputError
+from scratchnn.layers.activations import log_softmax, softmax
+from scratchnn.models.language import Rnnlm
+from scratchnn.notices import notify, some
+from scratchnn.text.poems import Poems
+from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
+from scratchnn.training.evaluation import evaluating, perplexity
+
+MAX_PROMPT = 1_000_000  # characters
+MAX_SAMPLES = 1_000
+MAX_TOKENS = 10_000_000  # in all the samples of one call
+WINDOW = 2048  # tokens in one forward pass
+
+
+@dataclass
+class Writer:
+    """Every text is read as if it followed a line end."""
+
+    model: Rnnlm
+    tokenizer: Tokenizer
+    poems: Poems | None = None  # if it was trained on short poems
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, Rnnlm) or self.model.vocab_size != len(self.tokenizer):
+            raise InputError(f"this tokenizer needs an Rnnlm with {len(self.tokenizer):,} tokens")
+
+    def read(self, text: str) -> tuple[np.ndarray, Counter[str]]:
+        """The ids of a line end and the text. Tokens that the model lacks are named and counted."""
+        ids, unknown = self.tokenizer.read(text)
+        if unknown:
+            fate = f"read as {UNKNOWN}" if UNKNOWN in self.tokenizer.ids else "left out"
+            names = some(token for token, _ in unknown.most_common())
+            notify(f"{unknown.total():,} unknown to the model, and {fate}: {names}")
+        return np.insert(ids, 0, self.tokenizer.ids.get(self.tokenizer.line_end, 0)), unknown
+
+    # Writing
+
+    def begin(self, prompt: str, n: int = 1) -> tuple[Any, np.ndarray]:
+        """`n` rows of the state before the prompt's last token, and the ids that were read."""
+        if len(prompt) > MAX_PROMPT:
+            raise InputError(f"the prompt is over the limit of {MAX_PROMPT:,} characters")
+        ids, _ = self.read(("\n" if self.poems else "") + prompt)  # a poem follows a blank line
+        with evaluating(self.model):
+            for start in range(0, len(ids) - 1, WINDOW):
+                self.model.features(ids[None, :-1][:, start : start + WINDOW], None)
+            states = [x.complete("the state", x.state, 1) for x in self.model.stack.layers]
+        return take_rows(states, to_device(np.zeros(n, int))), ids.astype(int)
+
+    def streams(
+        self,
+        prompt: str = "",
+        length: int = 400,
+        n: int = 1,
+        *,
+        skip: Iterable[str] = (),
+        **options: Any,
+    ) -> list[Iterator[str]]:
+        """`n` samples, drawn as one batch. Each yields the prompt, then tokens as they are made.
+
+        <unk> and the tokens in `skip` are never drawn. `options` are those of `Sampler`.
+        """
+        if not 1 <= n <= MAX_SAMPLES or not 0 <= n * length <= MAX_TOKENS:
+            raise InputError(
+                f"the limits are 1 to {MAX_SAMPLES:,} samples, and {MAX_TOKENS:,} tokens in all"
+            )
+        tokens, known, skip = self.tokenizer.tokens, self.tokenizer.ids, list(skip)
+        if missing := [token for token in skip if token not in known]:
+            notify(f"nothing to skip, as the model has no such token: {some(missing)}")
+        skip_ids = [known[token] for token in [*skip, UNKNOWN] if token in known]
+        sampler = Sampler(len(tokens), skip_ids=skip_ids, **options)
+        if self.tokenizer.level != "char":
+            prompt = prompt.rstrip(" ")  # there, a space belongs to the token after it
+        state, ids = self.begin(prompt, n)
+        drawn = itertools.islice(sampler.run(self.model.step, state, ids[-1:].repeat(n)), length)
+
+        def stream(steps: Iterator[np.ndarray], row: int) -> Iterator[str]:
+            yield prompt
+            before = self.tokenizer.split(prompt)
+            new = (tokens[step[row]] for step in steps)
+            spelled = self.tokenizer.spell(itertools.chain(before, new))
+            yield from itertools.islice(spelled, len(before), None)
+
+        return [stream(steps, row) for row, steps in enumerate(itertools.tee(drawn, n))]
+
+    def generate(
+        self, prompt: str = "", length: int = 400, n: int | None = None, **options: Any
+    ) -> Any:
+        """The prompt and `length` new tokens: one string, or a list of `n`. See `streams`."""
+        streams = self.streams(prompt, length, 1 if n is None else n, **options)
+        samples = ["".join(stream) for stream in streams]
+        return samples[0] if n is None else samples
+
+    __call__ = generate
+
+    # Scoring
+
+    def next_tokens(self, prompt: str, k: int = 5) -> list[tuple[str, float]]:
+        """The `k` likeliest tokens after the prompt, with their probabilities."""
+        state, ids = self.begin(prompt)
+        p = softmax(to_cpu(self.model.step(state, to_device(ids[-1:]))[0])[0])
+        return [(self.tokenizer.tokens[i], float(p[i])) for i in np.argsort(-p)[:k]]
+
+    def probabilities(self, text: str) -> list[tuple[str, float]]:
+        """Each token of the text, with the probability that the model gave it."""
+        ids, _ = self.read(text)
+        p = np.exp(self._log_probabilities(ids, rows=1).astype(float)).tolist()
+        return list(zip([self.tokenizer.tokens[i] for i in ids[1:]], p, strict=True))
+
+    def evaluate(self, text: str) -> dict[str, float]:
+        """The loss in nats per token, the perplexity, and the tokens scored and unknown."""
+        ids, unknown = self.read(text)
+        if len(ids) < 2:
+            raise InputError("the text has no token that the model knows")
+        # A long text is read in rows, each long enough for its cold start to count for little.
+        log_p = self._log_probabilities(ids, rows=min(max(len(ids) // 8192, 1), 32))
+        loss = -float(log_p.mean(dtype=np.float64))
+        return {
+            "loss": loss,
+            "perplexity": perplexity(loss),
+            "tokens": len(log_p),
+            "unknown": unknown.total(),
+        }
+
+    def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
+        """Of every token but the first."""
+        count = len(ids) - 1
+        padded = np.pad(ids, (0, -count % rows))
+        xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
+        log_p, T = np.empty(xs.shape, np.float32), WINDOW // rows // 2
+        with evaluating(self.model):
+            for start in range(0, xs.shape[1], T):
+                window = np.s_[:, start : start + T]
+                scores = log_softmax(self.model.predict(xs[window]))
+                places = xp.arange(rows)[:, None], xp.arange(scores.shape[1])
+                log_p[window] = to_cpu(scores[(*places, to_device(ts[window], int))])
+        return log_p.reshape(-1)[:count]
