@@ -1,4 +1,4 @@
-"""Time one training step (forward, backward, clip, Adam) beside PyTorch and JAX.
+"""Time training steps (forward, backward, clip, Adam) and decoding, beside PyTorch and JAX.
 
     python benchmarks/run.py                  needs the extra "bench"
     python benchmarks/run.py --device gpu     against PyTorch with cuDNN; CUPY_TF32=1 for TF32
@@ -20,11 +20,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
 sys.path.append(str(Path(__file__).parents[1]))  # so that a bare checkout can be timed
 
-# name: module, options. The ratio is against the faster of those that are not marked "graph".
+# name: module, options
 RUNNERS: dict[str, dict[str, tuple[str, dict[str, bool]]]] = {
     "cpu": {"PyTorch": ("with_torch", {}), "JAX": ("with_jax", {})},
     "gpu": {"PyTorch": ("with_torch", {}), "PyTorch graphs": ("with_torch", {"graph": True})},
@@ -34,7 +34,8 @@ WARM_UP_STEPS = 5
 
 def serve(pipe: Connection, module: str, options: dict[str, bool], name: str, device: str) -> None:
     """In the child: warm up, time a turn whenever asked, and report peak memory at the end."""
-    runner = importlib.import_module(module).Runner(WORKLOADS[name], device, **options)
+    work = WORKLOADS[name]
+    runner = getattr(importlib.import_module(module), work.job)(work, device, **options)
     gpu_peak = 0
     for _ in range(WARM_UP_STEPS):
         started = time.perf_counter()
@@ -43,7 +44,7 @@ def serve(pipe: Connection, module: str, options: dict[str, bool], name: str, de
         gpu_peak = max(gpu_peak, runner.gpu_bytes()) if device == "gpu" else 0
     pipe.send(None)
     while seconds := pipe.recv():
-        steps = max(3, round(seconds / step))
+        steps = 3 * max(1, round(seconds / step / 3))  # "translation" has three kinds of batch
         runner.run(1)
         started = time.perf_counter()
         loss = runner.run(steps)
@@ -88,6 +89,14 @@ def measure(
     return results
 
 
+def takes_part(library: str, work: Workload) -> bool:
+    if library == "JAX":
+        return work.model in ("peeky", "language")
+    if library == "PyTorch graphs":  # which need every batch to have one shape
+        return work.job == "Training" and work.model != "residual"
+    return True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -101,16 +110,23 @@ def main() -> None:
         os.environ.pop(variable, None)
 
     runners = {"scratchnn": ("with_scratchnn", {}), **RUNNERS[args.device]}
-    peers = [k for k, (_, options) in enumerate(runners.values()) if k and not options]
-    header = ["Step", *(f"{n} ms" for n in runners), "Speed-up", *(f"{n} MB" for n in runners)]
+    header = ["Job", *(f"{n} ms" for n in runners), "Speed-up", *(f"{n} MB" for n in runners)]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
-    ratios = []
+    ratios: dict[str, list[float]] = {}
     for name in args.only:
-        seconds, peaks = zip(*measure(name, runners, args), strict=True)
-        ratios.append(min(seconds[k] for k in peers) / seconds[0])
-        cells = [name, *(f"{1000 * s:.3g}" for s in seconds), f"{ratios[-1]:.2f}×"]
-        print("| " + " | ".join(cells + [f"{peak / 1e6:.0f}" for peak in peaks]) + " |", flush=True)
-    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.2f}×")
+        work = WORKLOADS[name]
+        present = {library: how for library, how in runners.items() if takes_part(library, work)}
+        results = dict(zip(present, measure(name, present, args), strict=True))
+        # Training is held against the faster of PyTorch and JAX, and decoding against PyTorch.
+        kind = "training" if work.job == "Training" else "decoding"
+        peers = {"PyTorch", "JAX"} & set(results) if kind == "training" else {"PyTorch"}
+        ratio = min(results[peer][0] for peer in peers) / results["scratchnn"][0]
+        ratios.setdefault(kind, []).append(ratio)
+        times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in runners]
+        peaks = [f"{results[n][1] / 1e6:.0f}" if n in results else "" for n in runners]
+        print("| " + " | ".join([name, *times, f"{ratio:.2f}×", *peaks]) + " |", flush=True)
+    means = [f"{kind} {statistics.geometric_mean(found):.2f}×" for kind, found in ratios.items()]
+    print(f"\nGeometric mean of the speed-ups: {', '.join(means)}")
 
 
 if __name__ == "__main__":

@@ -75,7 +75,33 @@ def initial_params(work: Workload) -> Tree:
     return params | {"W": matrix(H, V)}
 
 
-class Runner:
+class Sampling:
+    """One compiled scan for the whole sample, so nothing can be shown until it ends."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        jax.config.update("jax_platforms", device)
+        self.params, self.key = initial_params(work), jax.random.key(0)
+
+        def sample(params: Tree, key: Tree) -> Tree:
+            def step(carried: Tree, key: Tree) -> tuple[Tree, Tree]:
+                (ids, state), ends = carried, []
+                hs = params["embed"][ids][None]
+                for layer, start in zip(params["layers"], state, strict=True):
+                    end, hs = lstm(layer, hs, start)
+                    ends.append(end)
+                ids = jax.random.categorical(key, hs[0] @ params["W"] + params["b"])
+                return (ids, ends), ids
+
+            first = jnp.zeros(1, int), [(jnp.zeros((1, work.hidden)),) * 2] * work.layers
+            return jax.lax.scan(step, first, jax.random.split(key, work.steps))[1]
+
+        self.sample = jax.jit(sample)
+
+    def run(self, steps: int) -> float:
+        return sum(len(self.sample(self.params, self.key).tolist()) for _ in range(steps))
+
+
+class Training:
     def __init__(self, work: Workload, device: str) -> None:
         jax.config.update("jax_platforms", device)
         optimizer = optax.chain(optax.clip_by_global_norm(MAX_GRAD), optax.adam(LEARNING_RATE))

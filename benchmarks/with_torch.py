@@ -2,11 +2,15 @@
 
 import itertools
 import os
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from with_torch_translation import BiGRU, Residual, Translating
 from workloads import LEARNING_RATE, MAX_GRAD, Workload
+
+__all__ = ["Sampling", "Training", "Translating"]
 
 
 class Peeky(nn.Module):
@@ -46,14 +50,50 @@ class LanguageModel(nn.Module):
         return cross_entropy(self.affine(hs).flatten(0, 1), ts.flatten())
 
 
-class Runner:
+MODELS: dict[str, Any] = {
+    "peeky": Peeky,
+    "language": LanguageModel,
+    "residual": Residual,
+    "bigru": BiGRU,
+}
+
+
+class Sampling:
+    """A loop over nn.LSTMCell, which is faster than nn.LSTM one step at a time."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        self.work, self.where = work, "cuda" if device == "gpu" else "cpu"
+        widths = [work.wordvec] + [work.hidden] * (work.layers - 1)
+        self.embed = nn.Embedding(work.vocab, work.wordvec).to(self.where)
+        self.cells = [nn.LSTMCell(width, work.hidden).to(self.where) for width in widths]
+        self.affine = nn.Linear(work.hidden, work.vocab).to(self.where)
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        written = []
+        for _ in range(steps):
+            ids = torch.zeros(1, dtype=torch.long, device=self.where)
+            states: list[Any] = [None] * len(self.cells)
+            for _ in range(self.work.steps):
+                h = self.embed(ids)
+                for k, cell in enumerate(self.cells):
+                    h, _ = states[k] = cell(h, states[k])
+                ids = torch.multinomial(self.affine(h).softmax(dim=1), 1)[0]
+                written.append(ids.item())
+        return len(written)
+
+    def gpu_bytes(self) -> int:
+        return torch.cuda.max_memory_reserved()
+
+
+class Training:
     """Batches are time-major and already on the device, which is PyTorch's best case."""
 
     def __init__(self, work: Workload, device: str, graph: bool = False) -> None:
         tf32 = os.environ.get("CUPY_TF32") == "1"  # one switch for both libraries
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
         where = "cuda" if device == "gpu" else "cpu"
-        self.model = (Peeky if work.source_steps else LanguageModel)(work).to(where)
+        self.model = MODELS[work.model](work).to(where)
         self.params = list(self.model.parameters())
         self.optimizer = torch.optim.Adam(self.params, LEARNING_RATE, fused=True, capturable=graph)
         self.batches = itertools.cycle(

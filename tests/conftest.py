@@ -1,8 +1,11 @@
 import functools
+import io
 import os
+import runpy
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,3 +73,25 @@ def corpora():
     if "SCRATCHNN_TEST_DATA" not in os.environ:
         pytest.skip("SCRATCHNN_TEST_DATA is not set")
     return Path(os.environ["SCRATCHNN_TEST_DATA"])
+
+
+@pytest.fixture
+def script(monkeypatch, capsys, tmp_path):
+    """Runs a script in this process, which is quicker than `helpers.run`, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SCRATCHNN_DATA", str(tmp_path / "cache"))
+
+    def call(path, *arguments, stdin="", fails=False):
+        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments), "--device", "cpu"])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        capsys.readouterr()
+        code = None
+        try:
+            runpy.run_path(str(Path(__file__).parents[1] / path), run_name="__main__")
+        except SystemExit as error:
+            code = error.code
+        out, err = capsys.readouterr()
+        assert bool(code) == fails, (code, err)
+        return SimpleNamespace(stdout=out, stderr=err + str(code or ""))
+
+    return call

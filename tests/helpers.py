@@ -59,7 +59,7 @@ MODELS = {
     "tagger": (nn.Tagger, (V, D, H), {"bidirectional": True, "target_vocab_size": V + 1}),
     "simple-rnnlm": (nn.SimpleRnnlm, (V, D, H), {}),
     "rnnlm": (nn.Rnnlm, (V, D, H), {}),
-    "tied-rnnlm": (nn.BetterRnnlm, (V, H, H, 0.0), {}),
+    "tied-rnnlm": (nn.BetterRnnlm, (V, H, H), {"dropout_ratio": 0.0}),
 }
 
 

@@ -160,3 +160,12 @@ def test_ties_are_found_by_memory_and_not_by_value(device):
     params, summed = nn.remove_duplicate([W, zeros, W.T, other_zeros, W], grads)
     assert len(params) == 3
     assert_all_close(summed, [before[0] + before[2].T + before[4], before[1], before[3]])
+
+
+def test_label_smoothing_is_the_loss_against_a_softened_target_and_only_in_training():
+    layer = nn.TimeAffineWithLoss(normal(H, V), normal(V), label_smoothing=0.2)
+    hs, ts = normal(N, T, H), np.random.randint(V, size=(N, T))
+    log_p = np.log(nn.softmax(layer.predict(hs)))
+    for layer.train_flg, share in [(True, 0.2), (False, 0)]:
+        target = (1 - share) * np.eye(V)[ts] + share / V
+        assert_close(layer.forward(hs, ts), -(target * log_p).sum(axis=2).mean())

@@ -55,3 +55,18 @@ def test_schedules():
     assert_close(list(map(nn.linear_schedule(0.1, 0.5), shares)), [0, 0.5, 1, 0.9, 0])
     assert_close(list(map(nn.cosine_schedule(0.1, 0.2), shares)), [0, 0.5, 1, 0.6, 0.2])
     assert set(map(nn.linear_schedule(0, 0), shares)) == {1}
+
+
+@pytest.mark.parametrize("shape", [(6, 9), (9, 6)])
+def test_soap_is_adam_along_the_gradients_own_axes(shape, device):
+    """With a constant gradient, Adam's step is lr * sign(grad). SOAP's is that, turned."""
+    grad, W, bias = np.random.randn(*shape), nn.to_device(np.zeros(shape)), nn.xp.ones(3)
+    optimizer = nn.SOAP(0.1, 0.5, 0.5, weight_decay=0.01)
+    for _ in range(60):
+        before = nn.to_cpu(W).copy()
+        optimizer.update([W, bias], [nn.to_device(grad), nn.xp.zeros(3)])
+    step = before * (1 - 0.1 * 0.01) - nn.to_cpu(W)
+    grad, step = (grad, step) if shape[0] < shape[1] else (grad.T, step.T)
+    Q = np.linalg.eigh(grad @ grad.T)[1]
+    assert_close(step, 0.1 * Q @ np.sign(Q.T @ grad), 1e-3)
+    assert_close(bias, np.ones(3))

@@ -1,4 +1,3 @@
-import json
 import os
 import pickle
 from pathlib import Path
@@ -7,8 +6,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from helpers import MODELS, assert_all_close, batch, build, copies
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import scratchnn as nn
+from scratchnn.storage.tensor_file import reading_tensors, write_tensors
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -28,12 +30,38 @@ def test_a_file_of_format_1_still_opens():
     assert solver.solve(["ab", "bca", "c"]) == ["ba", "acb", "c"]
 
 
-def rewrite(path, **changes):
-    with safetensors.safe_open(path, "np") as file:
-        header = json.loads(file.metadata()["scratchnn"]) | changes
-    safetensors.numpy.save_file(
-        safetensors.numpy.load_file(path), path, {"scratchnn": json.dumps(header)}
-    )
+def test_files_of_format_2_still_open():
+    writer = nn.load(Path(__file__).parent / "files" / "writer_2.safetensors")
+    assert writer.generate("one", 4, temperature=0) == "one two three\none"
+    translator = nn.load(Path(__file__).parent / "files" / "translator_2.safetensors")
+    assert translator(["one two", "two"]) == ["un deux", "deux"]
+
+
+def test_half_precision_halves_the_file_and_loads_as_float32(tmp_path):
+    model = nn.Rnnlm(50, 30, 30)
+    for name in ("whole", "half"):
+        nn.save(model, tmp_path / name, half=name == "half")
+    assert (tmp_path / "half").stat().st_size < 0.52 * (tmp_path / "whole").stat().st_size
+    assert_all_close(params := nn.load(tmp_path / "half").params, model.params, 1e-3)
+    assert params[0].dtype == "f"
+
+
+@settings(max_examples=300)
+@given(st.floats(0, 1, exclude_max=True), st.integers(1, 255))
+def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, place, change):
+    original = Path(__file__).parent / "files" / "writer_2.safetensors"
+    content, path = bytearray(original.read_bytes()), tmp_path_factory.getbasetemp() / "changed"
+    content[int(place**3 * len(content))] ^= change
+    path.write_bytes(content)
+    try:
+        np.testing.assert_equal(nn.load(path).model.params, nn.load(original).model.params)
+    except nn.InputError as error:
+        assert str(path) in str(error)
+
+
+def rewrite(path, config=(), **changes):
+    with reading_tensors(path, "model") as (header, tensors):
+        write_tensors(path, header | changes | {"config": header["config"] | dict(config)}, tensors)
 
 
 @pytest.mark.parametrize(
@@ -46,8 +74,11 @@ def rewrite(path, **changes):
             lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path),
             "not a scratchnn model",
         ),
-        (lambda path: rewrite(path, format_version=2), "upgrade scratchnn"),
-        (lambda path: rewrite(path, model="PeekySeq2seq"), "has shape"),
+        (lambda path: rewrite(path, format_version=3), "upgrade scratchnn"),
+        (lambda path: rewrite(path, {"hidden_size": 3}), "has shape"),
+        (lambda path: rewrite(path, {"hidden_size": 10**9}), "more than the .* weights it holds"),
+        (lambda path: rewrite(path, {"num_layers": 10**12}), "num_layers"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1] + b"x"), "checksum is wrong"),
     ],
 )
 def test_a_bad_model_file_is_named(damage, message, tmp_path):

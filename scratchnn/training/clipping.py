@@ -20,6 +20,6 @@ def clip_grads(grads: Sequence[Array], max_norm: float) -> Array:
         flat = (grad.T if grad.flags.f_contiguous else grad).reshape(1, -1)
         matmul(flat, flat.T, out=squares[index])
     norm = xp.sqrt(squares.sum())
-    factor = xp.minimum(max_norm / (norm + 1e-6), 1)
-    rescale(grads, xp.where(xp.isfinite(norm), factor, np.float32("nan")))
+    length = xp.where(xp.isfinite(norm), norm + 1e-6, np.float32("nan"))
+    rescale(grads, xp.minimum(max_norm / length, 1))
     return norm
