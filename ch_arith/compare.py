@@ -29,8 +29,7 @@ def main() -> None:
     arithmetic.add_training_options(parser, "arith compare")
     args = start(parser)
     task, data, recipe = arithmetic.prepare(args)
-    run = RunFolder(args, "compare")
-    recipe = run.settle(recipe)
+    run = RunFolder(args, "compare", recipe, data.test)
 
     def train(number: int, kind: type[nn.Seq2seq], reverse: bool) -> tuple[nn.Solver, nn.Trainer]:
         np.random.seed(args.seed)

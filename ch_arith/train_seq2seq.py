@@ -46,8 +46,6 @@ def main() -> None:
     questions, answers = nn.text_formats(
         data.train + data.valid + data.test, task, reverse=args.reverse, start=not args.repeat
     )
-    run = RunFolder(args, task or "data")
-    recipe = run.settle(recipe)
 
     # Model
     V, D, H = len(questions.characters), recipe.wordvec_size, recipe.hidden_size
@@ -66,6 +64,7 @@ def main() -> None:
     else:
         model = nn.Seq2seq(V, D, H, **options)
     solver = nn.Solver(model, questions, answers, task)
+    run = RunFolder(args, task or "data", recipe, data.test)
     notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
 
     # Training: after each epoch, try a few questions, and save the model if it is the best so far

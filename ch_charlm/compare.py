@@ -27,8 +27,7 @@ def main() -> None:
         parser.error("this script tries every --cell")
     corpus = language.Corpus(args)
     recipe = language.choose_recipe(args, corpus)
-    run = RunFolder(args, "compare")
-    recipe = run.settle(recipe)
+    run = RunFolder(args, "compare", recipe, corpus.test)
 
     comparison = Comparison(run, "loss", ["Test loss", "Test perplexity"])
     for cell in ("rnn", "gru", "lstm"):

@@ -20,15 +20,18 @@ def main() -> None:
     )
     language.add_sampling_options(parser, temperature=0.7)
     parser.add_argument(
-        "--skip", nargs="+", default=[], metavar="TOKEN", help="never write these, nor <unk>"
+        "--skip",
+        nargs="+",
+        default=[],
+        metavar="TOKEN",
+        help=r"never write these (\n is a line end), nor <unk>",
     )
     options.add_model_option(parser, "prose")
     args = start(parser)
 
     writer = options.chosen_model(args, nn.Writer)
-    streams = writer.streams(
-        args.start, args.length, args.n, skip=args.skip, **language.sampling(args)
-    )
+    skip = [writer.tokenizer.line_end if token == r"\n" else token for token in args.skip]
+    streams = writer.streams(args.start, args.length, args.n, skip=skip, **language.sampling(args))
     for index, stream in enumerate(streams):
         if index > 0:
             print("-" * 40)

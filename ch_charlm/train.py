@@ -32,8 +32,6 @@ def main() -> None:
     earlier = language.starting_model(args)
     corpus = language.Corpus(args, earlier)
     recipe = language.choose_recipe(args, corpus, earlier)
-    run = RunFolder(args, "charlm")
-    recipe = run.settle(recipe)
 
     # Model
     V = len(corpus.tokenizer)
@@ -42,6 +40,7 @@ def main() -> None:
     else:
         model = nn.with_vocabulary(earlier.model, V, **recipe.regularisation())
     writer = nn.Writer(model, corpus.tokenizer, corpus.poems)
+    run = RunFolder(args, "charlm", recipe, corpus.test)
     notify(f"model: {V:,} tokens, {model.count_params():,} parameters, in {run.path}")
 
     def sample() -> str:

@@ -15,6 +15,7 @@ import numpy as np
 import scratchnn as nn
 from scratchnn.cli import options, translation
 from scratchnn.cli.comparison import Comparison
+from scratchnn.cli.resuming import as_it_began
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.cli.translation_recipes import BIGRU, COMPARISON, PUBLISHED_EXAMPLES, Recipe
@@ -35,8 +36,8 @@ def main() -> None:
     args = start(parser)
 
     data = translation.load_splits(args, BIGRU.clean)
-    run = RunFolder(args, "compare")
-    ours = run.settle(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=args.epochs))
+    ours = as_it_began(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=args.epochs), args)
+    run = RunFolder(args, "compare", ours, data.test)
     epochs = args.epochs or min(round(PUBLISHED_EXAMPLES / len(data.train)), 100)
     notify(f"the published rows get {epochs} epochs of {len(data.train):,} pairs")
     rows = {

@@ -33,7 +33,7 @@ def main() -> None:
         notify("scoring the test split")
     pairs = roles.get("test", roles["train"])
     search = {"beam": args.beam, "length_penalty": args.length_penalty}
-    print(json.dumps(nn.eval_translation(translator, pairs, name_unknown=True, **search)))
+    print(json.dumps(nn.eval_translation(translator, pairs, notices=True, **search)))
 
 
 if __name__ == "__main__":

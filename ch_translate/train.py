@@ -14,6 +14,7 @@ from dataclasses import replace
 import scratchnn as nn
 from scratchnn.cli import options, translation
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
+from scratchnn.cli.resuming import as_it_began
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
 from scratchnn.cli.translation_recipes import ARCHITECTURES, PRESETS, Recipe
@@ -54,14 +55,14 @@ def main() -> None:
     # Data: pairs of strings, and the tokenizers that turn them into ids
     data = translation.load_splits(args, recipe.clean)
     languages = translation.Languages(data.train, recipe, args.max_vocab)
-    run = RunFolder(args, "translate")
-    recipe = run.settle(recipe.fitted(languages.tokens, len(languages.target), args.minutes))
+    recipe = as_it_began(recipe.fitted(languages.tokens, len(languages.target), args.minutes), args)
 
     # Model
     translator = languages.new_translator(recipe)
     model = translator.model
-    notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
     train, valid, test = map(translator.encode, data)
+    run = RunFolder(args, "translate", recipe, data.test)
+    notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
 
     # Training: show translations now and then, and save the model whenever it is the best so far
     show_examples = rarely(lambda: notify(translation.examples(translator, data.valid, 2)))

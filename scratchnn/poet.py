@@ -27,9 +27,10 @@ def haiku(
     opening, place = _lay_out(start)
     sampler, poems = Sampler(len(rules.characters), temperature=temperature, **options), []
     state, ids = writer.begin(opening, CANDIDATES)
+    step = writer.model.new_step(CANDIDATES)
     for _ in range(n):
         rows = ids[-1:].repeat(CANDIDATES)
-        texts, log_chances = rules.draw(writer.model.step, state, rows, place, sampler)
+        texts, log_chances = rules.draw(step, state, rows, place, sampler)
         poems.append((opening + texts[log_chances.argmax()]).strip())
     return poems
 

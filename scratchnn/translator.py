@@ -97,7 +97,7 @@ class Translator:
             batch = waiting[len(found) : len(found) + size]
             xs, end = self._questions([rows[index] for index in batch]), len(self.target)
             if isinstance(self.model, Seq2seq):
-                limits = np.array([3 * len(rows[index]) + 20 for index in batch])
+                limits = np.array([_room_for(rows[index]) for index in batch])
                 best = self.model.beam_search(
                     xs, end, end, limits, width=beam, length_penalty=length_penalty
                 )
@@ -128,16 +128,19 @@ class Translator:
         *,
         beam: int = BEAM,
         length_penalty: float = LENGTH_PENALTY,
-        name_unknown: bool = True,
+        notices: bool = True,
     ) -> list[list[tuple[str, float]]]:
         """For each line, up to `n` different translations with their scores, the best first."""
         unknown: Counter[str] = Counter()
         sentences = [self.sentences(line, unknown) for line in lines]
-        if unknown and name_unknown:
+        if unknown and notices:
             fate = f"read as {UNKNOWN}" if UNKNOWN in self.source.ids else "left out"
             notify(f"unknown to the model, and {fate}: {some(unknown)}")
         rows = [row for line in sentences for row in line]
-        found, results = iter(self.search(rows, max(beam, n), length_penalty)), []
+        searched = self.search(rows, max(beam, n), length_penalty)
+        if notices and (full := sum(map(self._is_full, rows, searched))):
+            notify(f"{full:,} translation(s) filled all the room there was, and may be cut short")
+        found, results = iter(searched), []
         for line in sentences:
             best = [("", 0.0)]
             for _ in line:  # a line's score is the sum of its sentences'
@@ -156,6 +159,10 @@ class Translator:
 
     __call__ = translate
 
+    def _is_full(self, row: Ids, found: list[Hypothesis]) -> bool:
+        written = [i for i in found[0].ids if i != len(self.target)]
+        return len(written) == (self.width or _room_for(row))
+
     def _spell(self, ids: Ids) -> str:
         return self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "").strip()
 
@@ -172,6 +179,11 @@ class Translator:
                 (_labels(self.source, row), _labels(self.target, best.ids), np.stack(weights))
             )
         return maps
+
+
+def _room_for(source: Ids) -> int:
+    """A translation is stopped at this length, in case it never ends by itself."""
+    return 3 * len(source) + 20
 
 
 def _ids(tokenizer: Tokenizer, text: str, unknown: Counter[str] | None) -> Ids:

@@ -84,7 +84,8 @@ class Writer:
         if self.tokenizer.level != "char":
             prompt = prompt.rstrip(" ")  # there, a space belongs to the token after it
         state, ids = self.begin(prompt, n)
-        drawn = itertools.islice(sampler.run(self.model.step, state, ids[-1:].repeat(n)), length)
+        endless = sampler.run(self.model.new_step(n), state, ids[-1:].repeat(n))
+        drawn = itertools.islice(endless, length)
 
         def stream(steps: Iterator[np.ndarray], row: int) -> Iterator[str]:
             yield prompt
@@ -110,7 +111,7 @@ class Writer:
     def next_tokens(self, prompt: str, k: int = 5) -> list[tuple[str, float]]:
         """The `k` likeliest tokens after the prompt, with their probabilities."""
         state, ids = self.begin(prompt)
-        p = softmax(to_cpu(self.model.step(state, to_device(ids[-1:]))[0])[0])
+        p = softmax(to_cpu(self.model.new_step(1)(state, to_device(ids[-1:]))[0])[0])
         return [(self.tokenizer.tokens[i], float(p[i])) for i in np.argsort(-p)[:k]]
 
     def probabilities(self, text: str) -> list[tuple[str, float]]:

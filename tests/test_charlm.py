@@ -183,4 +183,4 @@ def test_output_survives_an_ascii_terminal_and_a_closed_pipe():
 )
 def test_a_mistake_is_one_message(command, message, script, tmp_path):
     (tmp_path / "short.txt").write_text("hello")
-    assert message in script(*command, fails=True).stderr
+    assert message in script(*command, fails=True).stderr and not (tmp_path / "runs").exists()

@@ -34,12 +34,13 @@ def test_the_sampler_draws_with_the_right_chances(options, weights):
 
 
 @pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
-def test_stepping_equals_the_forward_pass(cell, device):
-    model = build("tied-rnnlm", cell=cell, layer_norm=True)
+@pytest.mark.parametrize("sizes", [(7, None, 4), (300, 3, 4)])
+def test_stepping_equals_the_forward_pass(cell, sizes, device):
+    model = nn.Rnnlm(*sizes, cell=cell, num_layers=2, layer_norm=True, dtype="float64")
     xs, _ = batch()
     states = [layer.complete("", [], len(xs)) for layer in model.stack.layers]
     for ids, expected in zip(xs.T, nn.to_cpu(model.predict(xs)).swapaxes(0, 1), strict=True):
-        scores, states = model.step(states, nn.to_device(ids))
+        scores, states = model.new_step(len(xs))(states, nn.to_device(ids))
         assert_close(scores, expected)
 
 

@@ -62,6 +62,8 @@ def zipped(members):
         ("empty column.txt", TSV.replace("\t", "\t\t")),
         ("header.txt", "ENGLISH\tFrench\n" + TSV),
         ("title.txt", "My sentences\n\nsource\ttarget\n" + TSV),
+        ("other language.txt", "English\tSwahili\n" + TSV),
+        ("title with commas.csv", "My phrases, week 1\nEnglishText,FrenchText\n" + table(PAIRS)),
         ("commas.CSV", table(PAIRS) + ",\n"),
         ("semicolons.csv", table(PAIRS, delimiter=";")),
         ("quoted.csv", table(PAIRS, quoting=csv.QUOTE_ALL)),
@@ -86,6 +88,8 @@ def test_pairs_read_the_same_however_they_were_saved(name, content, tmp_path):
         (TSV + "no tab here\n" + TSV, "line 6: 1 cell"),
         (table(PAIRS) + "Well, yes,Oui\n", "line 6: 3 cell"),
         (table(PAIRS) + '"Open,Ouvert\n', "line 6: check its quotation marks"),
+        (table([*p, ""] for p in PAIRS) + "Well, yes,Oui,\n", "line 6: 4 cell"),
+        ("source,english,hmong\na,b,c\nd,e,f\n", "3 column.*--columns"),
         ("French\tEnglish\n" + TSV, "either way round.*--columns"),
         ("a,b;c\nd,e;f\n", "commas or at semicolons"),
         ("one\ncolumn\n", "no columns"),
@@ -159,13 +163,29 @@ def test_poems_read_the_same_however_they_were_saved(name, content, tmp_path):
     assert joined(read_corpus([saved(tmp_path, name, content)])) == "\n\n".join(POEMS) + "\n"
 
 
+def test_commas_under_a_single_heading_are_text(tmp_path):
+    path = saved(tmp_path, "a.csv", "Verse\nold pond, a frog\nrain, wind\nsnow, night\nmoon, stars")
+    assert joined(read_corpus([path])).startswith("old pond, a frog\n\nrain, wind\n")
+
+
+def test_a_spreadsheets_tab_separated_quotes(tmp_path):
+    path = saved(tmp_path, "a.tsv", '"Hi, Tom."\tSalut.\n"Say ""hi""."\tDis-le.\n')
+    assert PairReader().read([path])["train"] == [("Hi, Tom.", "Salut."), ('Say "hi".', "Dis-le.")]
+
+
+@given(st.text("ab \n"), st.integers(1, 5))
+def test_blocks_are_bounded_and_add_up_to_the_text(text, size):
+    blocks = list(files.in_blocks(text, size))
+    assert "".join(blocks) == text and all(0 < len(block) <= 2 * size for block in blocks)
+
+
 def test_questions_may_be_a_table(tmp_path):
     path = saved(tmp_path, "q.csv", 'Question;Answer\n1+2;3\n"a;b";c\n')
     assert read_questions(path) == [("1+2", "3"), ("a;b", "c")]
 
 
 def test_a_folder_leaves_out_what_is_not_text(tmp_path, capsys):
-    for name, content in [("b.txt", "two"), ("a.md", "one\n"), (".x", b"\xff"), ("c.png", b"\xff")]:
+    for name, content in [("b.src", "two"), ("a.md", "one\n"), (".x", b"\xff"), ("c.png", b"\xff")]:
         saved(tmp_path, name, content)
     assert joined(read_corpus([tmp_path])) == "one\n\ntwo\n" and "c.png" in capsys.readouterr().err
 
@@ -204,6 +224,8 @@ def test_an_aozora_book_is_cleaned(tmp_path):
     )
     path = saved(tmp_path, "1_ruby.txt", text.encode("cp932"))
     assert joined(read_corpus([path], "cp932")) == "一\n一番綺麗な花を挘る。\n"
+    path = saved(tmp_path, "two.txt", f"{text}青空文庫作成ファイル：\nこのファイルは\n{text}")
+    assert joined(read_corpus([path])) == "一\n一番綺麗な花を挘る。\n" * 2
 
 
 @given(st.text("ab \n", min_size=1, max_size=30), st.integers(200, 900))

@@ -139,6 +139,11 @@ def test_each_chapter_resumes_from_any_folder(name, script, tmp_path, monkeypatc
     assert "--hidden-size was 8, not 9" in conflict.stderr
     other = script("ch_translate/compare.py", "--resume", "my run", fails=True)
     assert "a run of another script" in other.stderr
+    if "--data" in command:
+        original = (data := tmp_path / "a.tsv").read_bytes()
+        data.write_bytes(original.replace(b"lui", b"elle"))
+        assert "data has changed" in script(name, "--resume", "my run", fails=True).stderr
+        data.write_bytes(original)
     monkeypatch.chdir("whole")
     resumed = script(name, "--resume", "../my run", "--epochs", 2)
     if "compare" in name:

@@ -78,6 +78,14 @@ def test_scores_count_every_reference():
     assert nn.eval_translation(translator, [*pairs, ("so " * 200, "si")])["exact_match"] == 0.5
 
 
+def test_a_language_without_spaces_is_scored_by_character_and_a_cut_is_named(capsys):
+    characters = nn.learn_tokenizer("我们")
+    translator = nn.Translator(nn.RepeatSeq2seq(3, 2, 2, 5), characters, characters)
+    translator.model.params[-1][characters.ids["我"]] = 99
+    assert nn.eval_translation(translator, [("们", "我" * 5)])["bleu"] == pytest.approx(100)
+    assert translator("们") == "我" * 5 and "may be cut short" in capsys.readouterr().err
+
+
 def test_padding_flatters_a_model_that_writes_nothing():
     words = nn.learn_tokenizer("a b", "word")
     translator = nn.Translator(nn.Tagger(3, 2, 2), words, words, max_length=5)
@@ -123,7 +131,8 @@ def test_compare_writes_one_table_and_one_plot(script, tmp_path):
         ((TRANSLATE, "--attention", "Hello."), "name of the picture"),
         ((TRANSLATE, "Hi.", "--model", "haiku"), "another chapter: scratchnn charlm"),
         ((TRAIN, "--one-hot"), "see --arch"),
+        ((TRAIN, "--hidden-size", 15), "must be even"),
     ],
 )
-def test_a_mistake_is_one_message(command, message, script):
-    assert message in script(*command, fails=True).stderr
+def test_a_mistake_is_one_message(command, message, script, tmp_path):
+    assert message in script(*command, fails=True).stderr and not list(tmp_path.iterdir())

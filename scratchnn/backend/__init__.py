@@ -3,7 +3,15 @@
 Read in this order: device, arrays, fusion, tracing, kernels, cublas, graphs, processes.
 """
 
-from scratchnn.backend.arrays import Scalars, blocks, concatenate, matmul, random_generator, rescale
+from scratchnn.backend.arrays import (
+    Scalars,
+    blocks,
+    concatenate,
+    matmul,
+    random_generator,
+    rescale,
+    stacked,
+)
 from scratchnn.backend.device import (
     Array,
     describe_device,
@@ -28,6 +36,7 @@ __all__ = [
     "random_generator",
     "rescale",
     "set_device",
+    "stacked",
     "to_cpu",
     "to_device",
     "to_gpu",

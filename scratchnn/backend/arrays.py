@@ -17,6 +17,8 @@ def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
     if isinstance(a, Symbol):
         return a.matmul(b, order)
     if out is None:
+        if len(a) == 1 and a.ndim == 2 and not current.gpu:  # one row is in both orders at once
+            return a.dot(b)
         out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype, order)
     if current.fuse:
         cublas.gemm(a, b, out)
@@ -38,16 +40,28 @@ def concatenate(*parts: Array) -> Array:
     return joined
 
 
-def blocks(*arrays: Array) -> Iterator[Sequence[Array]]:
+def stacked(*parts: Array) -> Array:
+    """Matrices one above another, starting on a cache line, where BLAS reads them fastest."""
+    rows, columns = sum(map(len, parts)), parts[0].shape[1]
+    memory = xp.empty(rows * columns + 64, parts[0].dtype)
+    start = 0 if current.gpu else -memory.ctypes.data % 64 // memory.itemsize
+    joined, row = memory[start : start + rows * columns].reshape(rows, columns), 0
+    for part in parts:
+        joined[row : row + len(part)] = part
+        row += len(part)
+    return joined
+
+
+def blocks(*arrays: Array, size: int = BLOCK_SIZE) -> Iterator[Sequence[Array]]:
     """Matching runs of rows, so that a chain of operations finds its operands in the cache.
 
     A GPU takes the arrays whole.
     """
     first = arrays[0]
-    if current.gpu or first.size <= BLOCK_SIZE:
+    if current.gpu or first.size <= size:
         yield arrays
         return
-    rows = max(1, BLOCK_SIZE * len(first) // first.size)
+    rows = max(1, size * len(first) // first.size)
     for start in range(0, len(first), rows):
         yield [array[start : start + rows] for array in arrays]
 

@@ -111,7 +111,7 @@ def is_on_gpu(x: object) -> bool:
 
 def to_cpu(x: Any) -> np.ndarray:
     """`x` as a NumPy array. Reading from the GPU waits for all the work queued on it."""
-    return np.asarray(x.get() if is_on_gpu(x) else x)
+    return x if type(x) is np.ndarray else np.asarray(x.get() if is_on_gpu(x) else x)
 
 
 def to_gpu(x: Any) -> Array:

@@ -8,6 +8,7 @@ from pathlib import Path
 from scratchnn.cli import options
 from scratchnn.cli.arithmetic_recipes import PRESETS, RECIPES, Recipe
 from scratchnn.cli.options import COUNT, POSITIVE
+from scratchnn.cli.resuming import as_it_began
 from scratchnn.datasets.tasks import TASKS, Splits, split_pairs
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import CELLS
@@ -70,4 +71,4 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     if (task is None or args.examples) and not args.epochs and not args.preset:
         needed = math.ceil(MIN_STEPS / math.ceil(len(splits.train) / recipe.batch_size))
         recipe = dataclasses.replace(recipe, epochs=max(recipe.epochs, min(needed, 100)))
-    return task, splits, recipe
+    return task, splits, as_it_began(recipe, args)

@@ -7,6 +7,7 @@ from typing import Any
 from scratchnn.cli import options
 from scratchnn.cli.language_recipes import FINE_TUNING, PRESETS, RECIPES, Recipe, usual_recipe
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
+from scratchnn.cli.resuming import as_it_began
 from scratchnn.cli.script import number
 from scratchnn.datasets.corpus import read_corpus, split_corpus
 from scratchnn.errors import InputError
@@ -138,6 +139,5 @@ def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None
             raise InputError("tied weights need one size for both: add --no-tie-weights")
         recipe = replace(recipe, wordvec_size=size, hidden_size=size)
     weights = start.model.count_params() if start else recipe.count_weights(len(corpus.tokenizer))
-    return recipe.fitted(
-        tokens, weights, args.minutes, keep_batch=bool(args.batch_size or args.preset)
-    )
+    keep_batch = bool(args.batch_size or args.preset)
+    return as_it_began(recipe.fitted(tokens, weights, args.minutes, keep_batch), args)

@@ -1,29 +1,49 @@
 """`--resume DIR`: the command line that a run began with, recorded and read back."""
 
 import argparse
+import dataclasses
 import json
 import shlex
 import sys
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from scratchnn.errors import InputError
 
+Recipe = TypeVar("Recipe")
+
 OPTIONS_FILE = "options.json"
-FREE_TO_CHANGE = {"resume", "out", "device", "gpu_mode", "checkpoint_seconds"}
+FREE_TO_CHANGE = {"device", "gpu_mode", "checkpoint_seconds"}
 PATHS = {"data", "valid", "test", "init"}
 
 
 def lasting_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Those that decide the result, with paths that hold from any working folder."""
+    """With paths that hold from any working folder."""
 
     def absolute(value: Any) -> Any:
         if isinstance(value, list):
             return [absolute(item) for item in value]
         return str(Path(value).resolve()) if value and Path(value).exists() else value
 
-    options = {name: value for name, value in vars(args).items() if name not in FREE_TO_CHANGE}
+    options = {name: value for name, value in vars(args).items() if name not in ("resume", "out")}
     return {name: absolute(value) if name in PATHS else value for name, value in options.items()}
+
+
+def new_record(args: argparse.Namespace, recipe: Any, test_data: Any) -> dict[str, Any]:
+    """The checkpoint knows the other splits; the test split is known by a checksum here."""
+    return {
+        "options": lasting_options(args),
+        "recipe": {name: value for name, value in vars(recipe).items() if not callable(value)},
+        "test": zlib.crc32(json.dumps(test_data).encode()),
+    }
+
+
+def as_it_began(recipe: Recipe, args: argparse.Namespace) -> Recipe:
+    """A resumed run keeps its recipe, even if the defaults have changed since."""
+    settings: Any = recipe
+    recorded = read_record(Path(args.resume))["recipe"] if args.resume else {}
+    return dataclasses.replace(settings, **recorded)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -32,7 +52,9 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise InputError(f"there is no run to resume in {folder}: it has no {OPTIONS_FILE}")
     try:
         record = json.loads(path.read_bytes())
-        return {"options": dict(record["options"]), "recipe": dict(record["recipe"])}
+        return {name: dict(record[name]) for name in ("options", "recipe")} | {
+            "test": record["test"]
+        }
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error})") from error
 
@@ -47,7 +69,7 @@ def resumed_options(parser: argparse.ArgumentParser, folder: str) -> argparse.Na
     conflicts = [
         f"--{name.replace('_', '-')} was {'not set' if was is None else was}, not {given[name]}"
         for name, was in recorded.items()
-        if given[name] != was
+        if given[name] != was and name not in FREE_TO_CHANGE
     ]
     if args.out and Path(args.out).resolve() != Path(folder).resolve():
         conflicts.append(f"--out is not {folder}")

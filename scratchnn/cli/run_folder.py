@@ -1,7 +1,6 @@
 """The folder that a training run writes to, and is resumed from. Under MPI, only rank 0 writes."""
 
 import argparse
-import dataclasses
 import itertools
 import json
 import shlex
@@ -9,40 +8,34 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scratchnn.backend.processes import world
-from scratchnn.cli.resuming import OPTIONS_FILE, lasting_options, read_record
+from scratchnn.cli.resuming import OPTIONS_FILE, new_record, read_record
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.storage.atomic import write_atomically
 from scratchnn.storage.model_file import FILE_NAME, save
 from scratchnn.training.trainer import BaseTrainer
 
-Recipe = TypeVar("Recipe")
-
 
 class RunFolder:
     """`--resume`, `--out`, or a new folder under runs/. An earlier run is never overwritten."""
 
-    def __init__(self, args: argparse.Namespace, name: str) -> None:
+    def __init__(self, args: argparse.Namespace, name: str, recipe: Any, test_data: Any) -> None:
+        """Make it last of all, so that a mistake in the options leaves no folder behind."""
         self.args, self.writes, self.path = args, world.rank == 0, Path(args.resume or ".")
+        record = new_record(args, recipe, test_data)
+        if args.resume and read_record(self.path)["test"] != record["test"]:
+            raise InputError(f"the data has changed since {self.path} began")
         if self.writes:
-            self.path = self.path if args.resume else _claim(args.out, name)
+            self.path = self.path if args.resume else new_run_folder(args.out, name)
             self._lock = _locked(self.path)
             for leftover in self.path.glob(".*.partial"):  # of a write that was killed
                 leftover.unlink()
         self.path = world.broadcast(self.path)
-
-    def settle(self, recipe: Recipe) -> Recipe:
-        """Record the options and the recipe. A resumed run gets the recipe that it began with."""
-        settings: Any = recipe
-        if self.args.resume:
-            return dataclasses.replace(settings, **read_record(self.path)["recipe"])
-        plain = {name: value for name, value in vars(settings).items() if not callable(value)}
-        record = {"options": lasting_options(self.args), "recipe": plain}
-        self.save_text(OPTIONS_FILE, json.dumps(record, indent=2))
-        return recipe
+        if not args.resume:
+            self.save_text(OPTIONS_FILE, json.dumps(record, indent=2))
 
     def checkpointing(
         self,
@@ -93,7 +86,7 @@ class RunFolder:
         notify(f"the model, its scores and its plots are in {self.path}")
 
 
-def _claim(out: str | None, name: str) -> Path:
+def new_run_folder(out: str | None, name: str) -> Path:
     path = Path(out) if out else _new_folder(f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     path.mkdir(parents=True, exist_ok=True)
     if any(path.iterdir()):

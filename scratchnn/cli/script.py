@@ -29,7 +29,7 @@ def script(main: Callable[[], None]) -> Callable[[], None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with data_parallel():
+            with data_parallel(), np.errstate(over="ignore", invalid="ignore"):  # see check_finite
                 _explain_mistakes(main)
         except DeviceError as error:
             sys.exit(f"error: {error}")

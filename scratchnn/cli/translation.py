@@ -88,17 +88,21 @@ class Languages:
         )
         self.tokens = round(len(pairs) * (self.lengths[:, 1].mean() + 1))
         for side, name in enumerate(("source", "target")):
-            lengths = self.lengths[:, side]
+            lengths, tokenizer = self.lengths[:, side], learned[-side]
+            seen = (pair[side] if side else straight_quotes(pair[side]) for pair in sample)
+            unknown = sum(t not in tokenizer.ids for text in seen for t in tokenizer.split(text))
             notify(
-                f"{name}: {len(learned[-side]) + 1:,} tokens{' (shared)' * (len(learned) == 1)}; "
-                f"{lengths.mean():.1f} a sentence, and 99% have at most {_most(lengths)}"
+                f"{name}: {len(tokenizer) + 1:,} tokens{' (shared)' * (len(learned) == 1)}; "
+                f"{lengths.mean():.1f} a sentence, and 99% have at most {_most(lengths)}; "
+                f"{unknown / lengths.sum():.1%} unknown"
             )
 
     def new_translator(self, recipe: Recipe) -> Translator:
         fitting = self.lengths.max(axis=1) if recipe.arch == "tagger" else self.lengths[:, 1]
         width = recipe.max_length or _most(fitting)
         model = recipe.new_model(len(self.source) + 1, len(self.target) + 1, width)
-        limit = width if recipe.arch == "tagger" else recipe.max_length or MAX_LENGTH
+        usual = max(width, _most(self.lengths[:, 0])) if recipe.is_fixed_width else MAX_LENGTH
+        limit = width if recipe.arch == "tagger" else recipe.max_length or usual
         return Translator(model, self.source, self.target, recipe.clean, limit)
 
 
@@ -110,6 +114,6 @@ def examples(translator: Translator, pairs: list[Pair], count: int) -> str:
     """The first few sources that fit the model, each with its translation and a reference."""
     references = {x: t for x, t in reversed(pairs[: 20 * count]) if translator.fits(x)}
     sources = list(references)[::-1][:count]
-    found = translator.translate(sources, name_unknown=False)
+    found = translator.translate(sources, notices=False)
     rows = zip(sources, found, strict=True)
     return "\n".join(f"  {x}\n    → {guess}\n    = {references[x]}" for x, guess in rows)

@@ -40,7 +40,7 @@ class Recipe:
     dropout: float | None = None  # by how often the model will read the data
     batch_tokens: int = 2000
     batch_size: int | None = None  # in pairs, with no sorting by length, in place of batch_tokens
-    lr: float = 0.005
+    lr: float = 0.008
     weight_decay: float = 0.1
     epochs: int | None = None
     published: bool = False  # plain Adam at a constant rate, and dropout as Keras places it

@@ -64,6 +64,7 @@ class PairReader:
         )
         if not kept:
             raise InputError(f"{name} has no usable pairs")
+        notify(f"  the first: {kept[0][0][:40]} → {kept[0][1][:40]}")
         return kept
 
 

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.backend import Array, blocks, to_cpu, to_device, xp
 from scratchnn.decoding import Step
 from scratchnn.errors import InputError
-from scratchnn.layers.activations import log_softmax
 from scratchnn.layers.indices import PADDING
 
 MAX_WIDTH = 100
@@ -45,7 +44,7 @@ def beam_search(
 
     while going.any():
         scores, state = step(state, to_device(ids))
-        best_ids, best_log_p = _best(log_softmax(scores), K)  # no more than K of a row can survive
+        best_ids, best_log_p = _best(scores, K)  # no more than K of a row can survive
 
         # (N, K, K): each answer's K extensions. One that has ended has just one: itself.
         offers, offered_ids = np.full((N, K, K), -np.inf), np.full((N, K, K), PADDING)
@@ -60,7 +59,9 @@ def beam_search(
         rows = (going.cumsum() - 1).reshape(N, K)[questions, parents]
         going = np.isfinite(log_p) & (new != end_id) & (new != PADDING)
         going &= written.shape[2] < limits
-        ids, state = new[going], take_rows(state, to_device(rows[going]))
+        if not np.array_equal(rows[going], np.arange(len(ids))):
+            state = take_rows(state, to_device(rows[going]))
+        ids = new[going]
 
     final = log_p / np.maximum((written != PADDING).sum(axis=2), 1) ** length_penalty
     return [
@@ -74,18 +75,23 @@ def beam_search(
 
 
 def _best(scores: Array, K: int) -> tuple[np.ndarray, np.ndarray]:
-    """The places and values of each row's K largest. K passes of argmax beat one sort."""
-    rows, places, values = xp.arange(len(scores)), [], []
-    for _ in range(K):
-        place = scores.argmax(axis=1)
-        places.append(to_cpu(place))
-        values.append(to_cpu(scores[rows, place]))
-        scores[rows, place] = -np.inf
-    return np.stack(places, axis=1), np.stack(values, axis=1)
+    """Each row's K likeliest ids, and their log probabilities. Overwrites `scores`."""
+    ids, values = xp.empty((len(scores), K), int), xp.empty((len(scores), K), scores.dtype)
+    for block, best_ids, best in blocks(scores, ids, values, size=1 << 17):
+        rows = xp.arange(len(block))
+        for k in range(K):  # K passes of argmax beat one sort
+            best_ids[:, k] = place = block.argmax(axis=1)
+            best[:, k], block[rows, place] = block[rows, place], -np.inf
+        block -= best[:, :1]
+        best -= best[:, :1].copy()
+        best -= np.log(np.exp(block, out=block).sum(axis=1) + np.exp(best).sum(axis=1))[:, None]
+    return to_cpu(ids), to_cpu(values)
 
 
 def take_rows(state: Any, rows: Array) -> Any:
     """Those rows of every array in a state, however it is nested."""
     if isinstance(state, list | tuple):
         return [take_rows(part, rows) for part in state]
+    if state is not None and state.flags.f_contiguous:  # the time loop's order: keep it
+        return state.T.take(rows, axis=-1).T
     return None if state is None else state[rows]

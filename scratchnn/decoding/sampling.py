@@ -42,6 +42,7 @@ class Sampler:
         self.temperature, self.skipped = temperature, skipped
         self.top_k, self.top_p = top_k and min(top_k, vocab_size), top_p
         self.generator = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
+        self._ahead = np.empty((0, vocab_size))
 
     def draw(self, scores: np.ndarray) -> np.ndarray:
         """(N, V) -> ids, (N,)."""
@@ -62,8 +63,15 @@ class Sampler:
 
         # A race: token v arrives after a random wait with mean 1 / exp(scores[v]). The chance
         # that it comes first is exactly softmax(scores)[v]. (This is the Gumbel-max trick.)
-        scores -= np.log(self.generator.standard_exponential(scores.shape))
+        scores -= self._log_waits(*scores.shape)
         return scores.argmax(axis=1)
+
+    def _log_waits(self, N: int, V: int) -> np.ndarray:
+        """(N, V). They are drawn many rows ahead, since a call costs more than a short row."""
+        if len(self._ahead) < N:
+            self._ahead = np.log(self.generator.standard_exponential((max(N, 4096 // V), V)))
+        waits, self._ahead = self._ahead[:N], self._ahead[N:]
+        return waits
 
     def run(self, step: Step, state: Any, ids: np.ndarray) -> Iterator[np.ndarray]:
         """After `ids`, (N,), the next token of each row, and the next, for as long as is asked."""

@@ -5,12 +5,15 @@ import numpy as np
 from scratchnn.backend import Array, to_device
 from scratchnn.layers.base import Layer
 
+_HALF = np.array(0.5, np.float32)  # on a short row, converting 0.5 takes NumPy longer than using it
+
 
 def sigmoid(x: Array) -> Array:
-    """1 / (1 + exp(-x)), computed as (tanh(x / 2) + 1) / 2: faster, and it cannot overflow."""
-    y = np.tanh(x * 0.5)
-    y += 1
-    y *= 0.5
+    """1 / (1 + exp(-x)), computed as tanh(x / 2) / 2 + 1 / 2: faster, and it cannot overflow."""
+    half = _HALF if type(x) is np.ndarray else 0.5
+    y = np.tanh(x * half)
+    y *= half
+    y += half
     return y
 
 

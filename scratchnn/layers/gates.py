@@ -7,7 +7,7 @@ other gradients come from two large products after the loop.
 
 from typing import NamedTuple
 
-from scratchnn.backend import Array, get_device, matmul, xp
+from scratchnn.backend import Array, get_device, matmul, stacked, xp
 from scratchnn.layers.affine import affine
 from scratchnn.layers.base import as_rows, as_sequence
 
@@ -42,18 +42,6 @@ class Gates(NamedTuple):
         return dh if self.keep is None else dh * self.keep
 
 
-class ForwardGates(NamedTuple):
-    """`Gates` for decoding. No backward pass will follow, so it notes nothing."""
-
-    Wh: Array
-    ready: Array  # (N, gates·H): x @ Wx + b
-
-    def forward(self, h: Array) -> Array:
-        a = matmul(h, self.Wh, order="F")
-        a += self.ready
-        return a
-
-
 class TimeGates:
     """One recurrent product over a whole sequence. `steps[t]` is its `Gates` at step t.
 
@@ -71,7 +59,7 @@ class TimeGates:
 
         if 4 * D <= H and T > 1 and get_device() == "cpu":
             # A narrow x adds little to each step's product, and saves a pass through memory.
-            W = xp.concatenate([Wx, b[None], Wh])
+            W = stacked(Wx, b[None], Wh)
             self.das = das = xp.empty((N, T, width), Wh.dtype, "F")
             self.steps = [
                 Gates(Wh, Wh_T, keep, hs[:, t], das[:, t], constant, (zs[:, t], W))

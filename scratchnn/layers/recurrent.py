@@ -4,13 +4,12 @@ from itertools import accumulate, pairwise
 
 from scratchnn.backend import Array, matmul, xp
 from scratchnn.errors import InputError
-from scratchnn.layers.affine import affine
 from scratchnn.layers.base import Layer, expect_shape
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.gates import ForwardGates, TimeGates
+from scratchnn.layers.gates import TimeGates
 from scratchnn.layers.indices import length_mask
-from scratchnn.layers.time_loop import TimeLoop, decoding_step
+from scratchnn.layers.time_loop import TimeLoop
 
 
 class TimeRecurrent(Layer):
@@ -106,13 +105,6 @@ class TimeRecurrent(Layer):
                 grad[...] = rows
         self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
         return sum(dxs[1:], dxs[0])
-
-    def step(self, x: Array, state: State) -> State:
-        """For decoding: x, (N, D), and a whole state -> the next state. The layer is unchanged."""
-        Wx, Wh, b = self.params
-        ready = affine(x, Wx, b, "F")
-        products = [ForwardGates(Wh[:, c], ready[:, c]) for c in self.columns]
-        return decoding_step(self.cell, products, state)
 
     def _unstacked(self) -> list[Array]:
         """dWx, dWh and db, as views of the one matrix in which they are computed."""

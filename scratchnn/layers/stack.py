@@ -47,11 +47,3 @@ class TimeStack(Composite):
             dxs = self.dropouts[k].backward(dxs)
             dhs = dxs + dhs if self.residual and dhs is not None else dxs
         return dhs
-
-    def step(self, x: Array, states: Sequence[State]) -> tuple[Array, list[State]]:
-        """For decoding: x, (N, D), and each layer's state -> the output and the next states."""
-        next_states = []
-        for layer, state in zip(self.layers, states, strict=True):
-            next_states.append(state := layer.step(x, state))
-            x = state[0] + x if self.residual else state[0]
-        return x, next_states

@@ -38,11 +38,6 @@ def backward_step(
     return [d + (1 - live) * around for d, around in zip(through, dstate, strict=True)]
 
 
-@fused
-def decoding_step(cell: type[Cell], products: Sequence[Any], previous: State) -> State:
-    return cell.forward(products, previous)[0]
-
-
 class TimeLoop:
     """One pass over one batch. `live`, (N, T, 1), masks the padding, or is None."""
 

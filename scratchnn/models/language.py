@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from scratchnn.backend import Array, to_cpu
+from scratchnn.backend import Array, to_cpu, xp
+from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
 from scratchnn.layers.cell import State
+from scratchnn.layers.embedding import SMALL_VOCABULARY
 from scratchnn.layers.indices import check_range
+from scratchnn.layers.stepper import Stepper, TokenStepper
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.base import Model, check_sizes
 from scratchnn.models.tagger import Tagger
@@ -43,19 +46,33 @@ class Rnnlm(Tagger):
         self.output = arch.output(hidden_size, vocab_size, tied)
         Model.__init__(self, self.embed, self.stack, self.output)
 
-    def step(self, states: list[State], ids: Array) -> tuple[Array, list[State]]:
-        """For decoding: each layer's state and ids, (N,) -> scores, (N, V), and the next states."""
-        h, states = self.stack.step(self.embed.look_up(ids), states)
-        return self.output.step(h), states
+    def new_step(self, N: int) -> Step:
+        """For decoding N rows with the present weights. Its state is a list, one for each layer."""
+        (lowest, *others), is_small = self.stack.layers, self.vocab_size <= SMALL_VOCABULARY
+        steppers: list[Any] = [
+            TokenStepper(lowest, N, self.embed.look_up(xp.arange(self.vocab_size)))
+            if is_small
+            else Stepper(lowest, N),
+            *(Stepper(layer, N) for layer in others),
+        ]
+
+        def step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
+            x, next_states = ids if is_small else self.embed.look_up(ids), []
+            for stepper, state in zip(steppers, states, strict=True):
+                next_states.append(stepper(x, state))
+                x = next_states[-1][0]
+            return self.output.step(x), next_states
+
+        return step
 
     def generate(
         self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
     ) -> list[int]:
         """`sample_size` ids, beginning with `start_id` and going on from the current state."""
-        layers = self.stack.layers
+        layers, step = self.stack.layers, self.new_step(1)
 
         def remembering_step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
-            scores, states = self.step(states, ids)
+            scores, states = step(states, ids)
             for layer, state in zip(layers, states, strict=True):
                 layer.state = state
             return scores, states

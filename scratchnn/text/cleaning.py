@@ -11,6 +11,7 @@ GUTENBERG_BOOK = re.compile(
     re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 GUTENBERG_CREDIT = re.compile(r"\s*(Produced by|E-?text prepared by|End of (the )?Project Gut)")
+AOZORA_FOOTER = re.compile(r"\n底本：(?:.*\n){0,60}?(?:青空文庫作成ファイル：\n.*|.*\Z)")
 WRAPPED = 50  # the books are wrapped at about 70 characters, so a shorter line ends on purpose
 
 
@@ -22,14 +23,15 @@ def clean(document: Document) -> Document:
         return Document(name, "\n\n".join(map(_unwrapped, books)))
     if "\n底本：" in text and any(mark in text for mark in ("《", "［＃", "青空文庫")):
         notify(f"{name}: Aozora Bunko's header, footer, ruby and notes removed (see --raw)")
-        return Document(name, _without_aozora_marks(text))
+        books = [book for book in AOZORA_FOOTER.split(text) if book.strip()]
+        return Document(name, "\n".join(map(_without_aozora_marks, books)))
     return document
 
 
 def _unwrapped(book: str) -> str:
-    paragraphs = []
-    for paragraph in re.split(r"\n\s*\n", book):
-        if paragraph.strip() and not GUTENBERG_CREDIT.match(paragraph):
+    paragraphs, parts = [], [part for part in re.split(r"\n\s*\n", book) if part.strip()]
+    for index, paragraph in enumerate(parts):
+        if 0 < index < len(parts) - 1 or not GUTENBERG_CREDIT.match(paragraph):
             lines = [line.rstrip() for line in paragraph.strip("\n").split("\n")]
             ends = [" " if len(line) >= WRAPPED else "\n" for line in lines]
             joined = (" ".join(line.split()) + end for line, end in zip(lines, ends, strict=True))
@@ -38,9 +40,10 @@ def _unwrapped(book: str) -> str:
 
 
 def _without_aozora_marks(text: str) -> str:
-    text = text.partition("\n底本：")[0]  # the footer
     parts = re.split(r"^-{20,}\s*$", text, maxsplit=2, flags=re.MULTILINE)
-    text = parts[2] if len(parts) == 3 else text.split("\n\n", 1)[-1]  # title, author and legend
+    text = (
+        parts[2] if len(parts) == 3 else text.lstrip().split("\n\n", 1)[-1]
+    )  # title, author and legend
     text = re.sub(r"※［＃[^［］]*］", _rare_character, text)
     text = re.sub(r"［＃[^］]*］|《[^》]*》|｜", "", text)
     return "\n".join(line.strip() for line in text.split("\n") if line.strip())

@@ -6,7 +6,7 @@ Archives are read in memory: no member is ever written to disk.
 import contextlib
 import gzip
 import io
-import mimetypes
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -18,6 +18,11 @@ from scratchnn.errors import InputError
 from scratchnn.notices import notify, some
 
 MAX_BYTES = 1_000_000_000  # in one file, folder or archive, unpacked
+NOT_TEXT = re.compile(
+    r"\.(png|jpe?g|gif|webp|svg|ico|mp[34]|wav|mov|pdf|epub|docx?|xlsx?|pptx?|od[ts]|db|pyc|pkl|np[yz]"
+    r"|safetensors|tar|tar\.gz|tgz|bz2|xz|7z|rar)$",
+    re.IGNORECASE,
+)
 
 
 class Document(NamedTuple):
@@ -47,10 +52,11 @@ def _normalized(text: str) -> str:
 
 
 def in_blocks(text: str, size: int = 1 << 20) -> Iterator[str]:
-    """The text in runs of whole lines, each about `size` characters."""
+    """The text in parts of about `size` characters, cut after a line end if there is one near."""
     start = 0
     while start < len(text):
-        stop = text.find("\n", start + size) + 1 or len(text)
+        near = start + size, start + 2 * size
+        stop = max(text.find("\n", *near) + 1 or text.find(" ", *near), 0) or near[1]
         yield text[start:stop]
         start = stop
 
@@ -59,8 +65,13 @@ def read_documents(path: str | Path, encoding: str = "utf-8") -> list[Document]:
     """The text files at `path`, in order of name."""
     path, files = Path(path), [Path(path)]
     if path.is_dir():
-        names = [p.relative_to(path).as_posix() for p in path.rglob("*") if p.is_file()]
-        files = [path / name for name in _texts_among(names, path, ".zip")]
+        inside = {p.relative_to(path).as_posix(): p for p in path.rglob("*")}
+        if links := [name for name, p in inside.items() if p.is_symlink() and p.is_dir()]:
+            notify(f"{path}: links to folders are not followed: {some(links)}")
+        names = [name for name, p in inside.items() if p.is_file()]
+        files = [path / name for name in _texts_among(names, path)]
+    elif NOT_TEXT.search(path.name):
+        raise InputError(f"{path} is not text, a zip or a gzip: unpack it, or save it as text")
     _check_size(sum(map(_unpacked_size, files)), path)
     documents = [document for file in files for document in _read_file(file, encoding)]
     if not documents:
@@ -68,14 +79,13 @@ def read_documents(path: str | Path, encoding: str = "utf-8") -> list[Document]:
     return documents
 
 
-def _texts_among(names: list[str], where: Path, *also: str) -> list[str]:
+def _texts_among(names: list[str], where: Path, *archives: str) -> list[str]:
     """Leaves out hidden files, and those whose names say that they are pictures and the like."""
     texts: list[str] = []
     others: list[str] = []
     for name in sorted(names):
         if not any(part.startswith((".", "__MACOSX")) for part in PurePath(name).parts):
-            kind = mimetypes.guess_type(name)[0] or "text/plain"
-            is_text = kind.startswith("text/") or name.lower().endswith((".csv", *also))
+            is_text = not (NOT_TEXT.search(name) or name.lower().endswith(archives))
             (texts if is_text else others).append(name)
     if others:
         notify(f"{where}: left out, as they are not text files: {some(others)}")
@@ -114,7 +124,7 @@ def _read_file(path: Path, encoding: str) -> list[Document]:
                 names = [member.filename for member in archive.infolist() if not member.is_dir()]
                 return [
                     decode(archive.read(name), f"{path}/{name}", encoding)
-                    for name in _texts_among(names, path)
+                    for name in _texts_among(names, path, ".zip", ".gz")
                 ]
         data = gzip.decompress(path.read_bytes()) if suffix == ".gz" else path.read_bytes()
         return [decode(data, str(path), encoding)]

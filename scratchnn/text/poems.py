@@ -31,7 +31,7 @@ def split_poems(text: str) -> list[str]:
     """The poems, if the text is short poems with blank lines between them; otherwise none."""
 
     def stanzas(part: str) -> list[str]:
-        lines = "\n".join(line.strip() for line in part.split("\n"))
+        lines = "\n".join(" ".join(line.split()) for line in part.split("\n"))
         return re.split(r"\n\n+", lines.strip())
 
     sample = [stanza.split("\n") for stanza in stanzas(text[:100_000])]

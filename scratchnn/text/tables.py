@@ -20,7 +20,10 @@ LANGUAGES = ENGLISH | {
     *("japanese", "ja", "jpn", "chinese", "zh", "cmn", "korean", "ko", "kor", "dutch", "nl"),
     *("russian", "ru", "rus", "arabic", "ar", "hindi", "hi", "turkish", "tr", "polish", "pl"),
 }
-TEXTS = {"text", "texts", "poem", "poems", "haiku", "haikus", "sentence", "sentences", "content"}
+TEXTS = {
+    *("text", "texts", "content", "body", "sentence", "sentences", "quote", "quotes", "lyrics"),
+    *("poem", "poems", "haiku", "haikus", "verse", "verses", "stanza", "stanzas"),
+}
 FILLERS = {"word", "words", "phrase", "language", "lang"}
 HEADINGS = FIRST | SECOND | LANGUAGES | TEXTS
 
@@ -45,14 +48,20 @@ def read_columns(document: Document, count: int, columns: Sequence[str] | None =
     else:
         chosen = _choose(rows, width, count, names, name)
 
+    usual = max(Counter(_last_filled(row.cells) for row in rows).most_common(1)[0][0], *chosen)
     for line, cells in rows:  # a stray separator or a missing one would shift text to another cell
-        if len(cells) <= max(chosen) or any(cells[max(width, len(names)) :]):
+        is_shifted = len(cells) > max(width, len(names)) and _last_filled(cells) > usual
+        if len(cells) <= max(chosen) or is_shifted:
             hint = "If it is a title, delete it" if line == rows[0].line else "Check its separators"
             raise InputError(
                 f"{name}, line {line}: {len(cells)} cell(s) where {max(width, max(chosen) + 1)} "
                 f"were expected, in {' | '.join(cells)[:60]!r}. {hint}"
             )
     return [Row(line, [cells[k] for k in chosen]) for line, cells in rows]
+
+
+def _last_filled(cells: list[str]) -> int:
+    return max(k for k, cell in enumerate(cells) if cell)
 
 
 def _title_note(document: Document, header: Row) -> str:
@@ -63,10 +72,12 @@ def _title_note(document: Document, header: Row) -> str:
 def _rows(document: Document, count: int) -> list[Row]:
     """The rows that are not blank, cut at the separator that gives most of them one width."""
     lines = [line for line in document.text[:200_000].split("\n") if line.strip()]
+    if not lines:
+        raise InputError(f"{document.name} is empty")
     if sum("\t" in line for line in lines) > len(lines) / 2:
         return _tab_separated(document.text)
     readings: list[tuple[float, list[Row]]] = []
-    failure = None
+    failure, has_one_heading = None, count == 1 and lines[0].strip('" ').casefold() in TEXTS
     for separator in ",;\t":
         try:
             rows = _parse(document.text, separator)
@@ -75,6 +86,8 @@ def _rows(document: Document, count: int) -> list[Row]:
             continue
         widths = Counter(len(row.cells) for row in rows)
         width, agreeing = widths.most_common(1)[0] if rows else (1, 0)
+        if width > 1 and has_one_heading and len(rows[0].cells) == 1:
+            continue  # the separator is just part of the text
         if width > 1 and agreeing > len(rows) / 2 and (count > 1 or agreeing >= len(rows) - 2):
             readings.append((agreeing / len(rows), rows))
         elif count == 1 and set(widths) == {1}:
@@ -105,13 +118,12 @@ def _parse(text: str, separator: str, *, strip: bool = True) -> list[Row]:
 
 
 def _tab_separated(text: str) -> list[Row]:
-    """Quotation marks are text, as in Tatoeba, unless all are placed as a spreadsheet would."""
-    needed = r'"(?=[^"\t]*(?:""|\n))(?:[^"\t]|"")*"'  # around a cell with a quote or a line end
-    always = r'"(?:[^"\t]|"")*"'
-    for quoted, rest in ((needed, r'"'), (always, r"[^\s\d]")):
-        others, found = re.subn(rf"(?<![^\t\n]){quoted}(?![^\t\n])", "", text)
-        if found and not re.search(rest, others):
-            return _parse(text, "\t", strip=False)
+    """Quotation marks are text, as in Tatoeba, unless they can only be a spreadsheet's."""
+    quoted_cell = re.compile(r'(?<![^\t\n])"((?:[^"\t]|"")*)"(?![^\t\n])')
+    insides, others = quoted_cell.findall(text), quoted_cell.sub("", text)
+    had_to_be = any('""' in inside or "\n" in inside for inside in insides)
+    if insides and '"' not in others and (had_to_be or not re.search(r"[^\s\d]", others)):
+        return _parse(text, "\t", strip=False)
     return [
         Row(number, [cell.strip() for cell in line.split("\t")])
         for number, line in enumerate(text.split("\n"), 1)
@@ -121,21 +133,31 @@ def _tab_separated(text: str) -> list[Row]:
 
 def _meaning(cell: str) -> set[str]:
     """The words of a cell, if they are all such as headers use."""
-    words = set(re.findall(r"[^\W\d_]+", cell.casefold())) - FILLERS
-    return words if words <= HEADINGS and not cell.endswith((".", "!", "?")) else set()
+    spaced = re.sub("(?<=[a-z])(?=[A-Z][a-z]{3})", " ", cell)  # as in EnglishSentence
+    words = set(re.findall(r"[^\W\d_]+", spaced.casefold())) - FILLERS
+    return words if words <= HEADINGS and not _is_a_sentence(cell) else set()
+
+
+def _is_a_sentence(cell: str) -> bool:
+    return cell.endswith((".", "!", "?", "。"))
 
 
 def _split_header(
     rows: list[Row], count: int, columns: Sequence[str]
 ) -> tuple[Row | None, list[Row]]:
-    """A header is known by its words. Rows of one cell may come above it, as a title."""
+    """A header is known by its words. A few rows that hold no sentences may be a title above it."""
     named = {column.casefold() for column in columns if not column.isdigit()}
-    for index, row in enumerate(rows[:5]):
-        if named & {cell.casefold() for cell in row.cells}:
-            return row, rows[index + 1 :]
-        if sum(bool(_meaning(cell)) for cell in row.cells) >= count:
-            return row, rows[index + 1 :]
-        if sum(map(bool, row.cells)) > 1:
+    below_a_title = True  # as against rows that could be data
+    for index, (_, cells) in enumerate(rows[:5]):
+        meanings, filled = list(filter(None, map(_meaning, cells))), list(filter(None, cells))
+        is_likely = len(filled) >= count and not any(map(_is_a_sentence, cells))
+        is_likely &= below_a_title and any(m & {"english", "source", "target"} for m in meanings)
+        if named & {cell.casefold() for cell in cells} or is_likely:
+            return rows[index], rows[index + 1 :]
+        if len(meanings) >= count and (below_a_title or (index == 1 and count > 1)):
+            return rows[index], rows[index + 1 :]
+        below_a_title &= len(filled) == 1
+        if len(filled) > 1 and any(map(_is_a_sentence, cells)):
             break
     return None, rows
 
@@ -154,13 +176,8 @@ def _choose(rows: list[Row], width: int, count: int, names: list[str], file: str
 
     if count == 1 and len(headed(TEXTS)) == 1:
         return headed(TEXTS)
-    if count == 2 and len(headed(LANGUAGES)) >= 2:
-        if len(headed(LANGUAGES)) > 2 or headed(ENGLISH)[:1] == headed(LANGUAGES)[1:]:
-            raise InputError(
-                f"{file}: its columns ({', '.join(names)}) could be read either way round: "
-                "name the source and the target with --columns"
-            )
-        return headed(LANGUAGES)
+    if count == 2 and len(headed(LANGUAGES)) == 2:
+        return _english_first(headed(LANGUAGES), names, file)
     if count == 2 and len(headed(FIRST)) == len(headed(SECOND)) == 1:
         return headed(FIRST) + headed(SECOND)
 
@@ -168,14 +185,24 @@ def _choose(rows: list[Row], width: int, count: int, names: list[str], file: str
     filled = [k for k in range(width) if values[k]]
     texts = [k for k in filled if len(values[k]) > 1 and not _are_labels(values[k])]
     chosen = texts if len(texts) >= count else filled
-    if len(chosen) < count or (len(chosen) > count and (count == 1 or texts != chosen)):
+    if len(chosen) < count or (len(chosen) > count and (count == 1 or names or texts != chosen)):
         raise InputError(
             f"{file} has {len(chosen)} column(s) of text, and {count} are needed: see --columns"
         )
     if len(filled) > count:
         used = " and ".join(str(k + 1) for k in chosen[:count])
         notify(f"{file}: reading column {used} of {width}; --columns chooses others")
-    return chosen[:count]
+    return _english_first(chosen[:count], names, file)
+
+
+def _english_first(chosen: list[int], names: list[str], file: str) -> list[int]:
+    """Translating into English is as likely as a table saved the other way round, so ask."""
+    if any(_meaning(names[k]) & ENGLISH for k in chosen[1:] if k < len(names)):
+        raise InputError(
+            f"{file}: its columns ({', '.join(names)}) could be read either way round: "
+            "name the source and the target with --columns"
+        )
+    return chosen
 
 
 def _are_labels(cells: set[str]) -> bool:

@@ -79,10 +79,17 @@ def _segmenter() -> Any:
 
 
 def is_japanese(text: str) -> bool:
-    sample = text[:: len(text) // 10_000 + 1]
-    return len(re.findall("[\u3041-\u30ff]", sample)) > len(sample) / 5  # kana
+    """Whether much of it has kana. The rest may be its translation."""
+    stretches = [text[k : k + 30] for k in range(0, len(text), len(text) // 1000 + 30)]
+    return sum(bool(re.search("[\u3041-\u30ff]", s)) for s in stretches) > len(stretches) / 8
+
+
+def has_no_spaces(text: str) -> bool:
+    """As Japanese, Chinese and Thai have none between words."""
+    others = len(text) - len(text.encode("ascii", "ignore"))
+    return others > len(text) / 2 and text.count(" ") < len(text) / 20
 
 
 def is_spaced(text: str) -> bool:
     """Whether someone has cut the text into tokens already."""
-    return UNKNOWN in text or text.count(" .\n") > text.count("\n") / 2
+    return text.count(UNKNOWN) > len(text) / 2000 or text.count(" .\n") > text.count("\n") / 2

@@ -34,8 +34,8 @@ class TrainingStep:
             return self._step(x, t)
         except MemoryError as error:
             raise MemoryError(
-                f"the {get_device().upper()} ran out of memory on a batch of {len(x)}: "
-                "lower the batch size (--batch-size, or batch_size in fit)"
+                f"the {get_device().upper()} ran out of memory on a batch of shape {x.shape}: "
+                "lower the batch size (--batch-size, or batch_size in fit), or its length"
             ) from error
 
     def _step(self, x: np.ndarray, t: np.ndarray) -> Array:
@@ -99,7 +99,7 @@ def check_finite(loss: float) -> float:
     if not math.isfinite(loss):
         raise DivergedError(
             "the loss or its gradient is no longer a finite number: "
-            "lower the learning rate (--lr) or clip the gradients (max_grad)"
+            "lower the learning rate (--lr), or in fit pass max_grad"
         )
     return loss
 

@@ -1,5 +1,6 @@
 """How good a translator is, from free decoding: it is never shown the true translation."""
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import CLEANINGS
-from scratchnn.text.words import is_japanese, is_spaced
+from scratchnn.text.words import has_no_spaces, is_spaced
 
 if TYPE_CHECKING:
     from scratchnn.translator import Translator
@@ -29,15 +30,14 @@ def eval_translation(
     fitting = [source for source in references if translator.fits(source)]
     if len(fitting) < len(references):
         notify(f"{len(references) - len(fitting):,} sources are too long: scored as untranslated")
-    translations = translator.translate(fitting, **{"name_unknown": False, **options})
+    translations = translator.translate(fitting, **{"notices": False, **options})
     found = dict(zip(fitting, translations, strict=True))
     guesses, truths = [found.get(source, "") for source in references], list(references.values())
 
     # sacreBLEU wants a list of first references, one of second references, and so on.
-    streams: Any = [[*row, *[None] * (max(map(len, truths)) - len(row))] for row in truths]
-    streams = list(zip(*streams, strict=True))
+    streams: Any = list(itertools.zip_longest(*truths))
     sample = "".join(f"{row[0]}\n" for row in truths)
-    tokenize = "char" if is_japanese(sample) else "none" if is_spaced(sample) else "13a"
+    tokenize = "char" if has_no_spaces(sample) else "none" if is_spaced(sample) else "13a"
     return {
         "bleu": BLEU(tokenize=tokenize, force=True).corpus_score(guesses, streams).score,
         "chrf": CHRF().corpus_score(guesses, streams).score,
