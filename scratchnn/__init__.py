@@ -14,6 +14,7 @@ from scratchnn.backend import (
 from scratchnn.backend.processes import data_parallel
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
+from scratchnn.exploring.page import explore
 from scratchnn.layers.activations import Sigmoid, Softmax, sigmoid, softmax
 from scratchnn.layers.affine import Affine, MatMul, TimeAffine
 from scratchnn.layers.attention import TimeAttention
@@ -62,7 +63,7 @@ from scratchnn.training.translation_scores import eval_translation
 from scratchnn.translator import Translator
 from scratchnn.writer import Writer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "GRU",
@@ -135,6 +136,7 @@ __all__ = [
     "eval_perplexity",
     "eval_seq2seq",
     "eval_translation",
+    "explore",
     "fused",
     "get_device",
     "gradient_check",

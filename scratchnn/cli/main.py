@@ -8,7 +8,10 @@ from scratchnn import __version__
 
 SCRIPTS = {  # chapter: {job: its script}
     "arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"},
-    "charlm": {job: job for job in ("train", "generate", "haiku", "evaluate", "compare")},
+    "charlm": {
+        job: job
+        for job in ("train", "generate", "haiku", "evaluate", "compare", "explore", "gradients")
+    },
     "translate": {
         "train": "train",
         "run": "translate",

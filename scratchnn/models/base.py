@@ -12,15 +12,20 @@ from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite, expect_shape, walk
 from scratchnn.layers.indices import PADDING, already_checked, check_range
 from scratchnn.layers.tied import distinct, find_ties
+from scratchnn.models.summary import summarise
 from scratchnn.storage.pickles import read_pickle, write_pickle
 
 MAX_FIXED_WIDTH = 10_000
 
 
 class BaseModel:
-    """Gives `save_params` and `load_params` to any class that has `params`."""
+    """Gives `summary`, `save_params` and `load_params` to any class that has `params`."""
 
     params: list[Array]
+
+    def summary(self) -> None:
+        """Print the layers, their weights' shapes and their numbers of parameters."""
+        print(summarise(self))
 
     def save_params(self, file_name: str | Path | None = None) -> None:
         """The weights alone, as the book's pickled list. `scratchnn.save` keeps the whole model."""

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from scratchnn.shipped import corpus_path
+
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
     for name in ("addition", "prose", "haiku", "french")
 }
 ADDITION, PROSE, HAIKU, FRENCH = SHIPPED.values()
+HAIKU_TEXT = corpus_path("haiku.txt")  # the model-written poems that HAIKU learned from

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from scratchnn.training.fonts import save_figure
+
 Curve = tuple[Sequence[float], Sequence[float]]  # x and y
 
 
@@ -40,7 +42,24 @@ def plot_curves(
             label.set_parse_math(False)
         if index == 0 and ylim is not None:
             axes.set_ylim(*ylim)
-    figure.savefig(path)
+    save_figure(figure, path)
+
+
+def plot_gradients(
+    path: str | Path, panels: Mapping[str, Mapping[str, Sequence[np.ndarray]]], clipping: str
+) -> None:
+    """For each cell, the gradient's size step by step: as it is, and dashed, after clipping."""
+    figure = _figure(5 * len(panels), 4)
+    for index, (title, cells) in enumerate(panels.items()):
+        axes = figure.add_subplot(1, len(panels), index + 1)
+        for name, (plain, clipped) in cells.items():
+            (line,) = axes.semilogy(plain, label=name)
+            axes.semilogy(clipped, "--", color=line.get_color())
+        axes.plot([], "--", color="grey", label=clipping)
+        axes.set(title=title, xlabel="steps back in time", ylabel="length of the input's gradient")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    save_figure(figure, path)
 
 
 def plot_attention(
@@ -63,4 +82,4 @@ def plot_attention(
         axes.set_yticks(range(len(answer)), list(answer), parse_math=False)
         axes.set(xlabel=sides[0], ylabel=sides[1])
     figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=0.8)
-    figure.savefig(path)
+    save_figure(figure, path)

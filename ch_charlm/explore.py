@@ -1,0 +1,36 @@
+"""Write a web page that shows a model reading a text: its surprise, its guesses, and its units.
+
+examples:
+  python ch_charlm/explore.py
+  python ch_charlm/explore.py --text 'She said, "Come in," and he came in.'
+  python ch_charlm/explore.py --model haiku --out haiku.html
+"""
+
+from pathlib import Path
+
+import scratchnn as nn
+from scratchnn.cli import options
+from scratchnn.cli.script import new_parser, script, start
+from scratchnn.storage.atomic import write_atomically
+from scratchnn.training.plots import unused_path
+
+
+@script
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.add_argument("--text", help="(default: a sample that the model writes)")
+    parser.add_argument("--out", metavar="FILE.html", help="(default: a new explore.html)")
+    options.add_model_option(parser, "prose")
+    args = start(parser)
+    path = Path(args.out) if args.out else unused_path("explore", ".html")
+    if path.suffix.lower() not in (".html", ".htm"):
+        parser.error("--out takes the name of the page to write, such as explore.html")
+
+    writer = options.chosen_model(args, nn.Writer)
+    text = writer.generate(length=900, temperature=0.7) if args.text is None else args.text
+    write_atomically(path, nn.explore(writer, text).encode())
+    print(path)
+
+
+if __name__ == "__main__":
+    main()

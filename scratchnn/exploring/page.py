@@ -1,0 +1,40 @@
+"""Filling page.html with a model's reading of a text."""
+
+import base64
+import json
+from pathlib import Path
+
+import numpy as np
+
+from scratchnn.errors import InputError
+from scratchnn.exploring.signals import record, trackers
+from scratchnn.layers.activations import softmax
+from scratchnn.writer import Writer
+
+MAX_TOKENS = 2000  # the page holds a byte for every signal of every unit at every token
+LIKELIEST = 5
+
+
+def explore(writer: Writer, text: str) -> str:
+    """One HTML page that needs no other file and no network."""
+    ids, _ = writer.read(text)
+    if not 1 <= len(ids) - 1 <= MAX_TOKENS:
+        raise InputError(f"a page shows 1 to {MAX_TOKENS:,} known tokens, not {len(ids) - 1:,}")
+    tokens = writer.tokenizer.tokens
+    pieces = list(writer.tokenizer.spell(tokens[i] for i in ids[1:]))
+    signals, scores = record(writer.model, ids)
+    signals = {name: values[1:] for name, values in signals.items()}  # 0 is the line end before
+    p = softmax(scores)
+    data = {
+        "pieces": pieces,
+        "p": p[np.arange(len(pieces)), ids[1:]].tolist(),
+        "next": [[(tokens[i], row[i]) for i in np.argsort(-row)[:LIKELIEST]] for row in p[1:]],
+        "signals": {  # all lie between -1 and 1; unit by unit, a byte a token
+            name: base64.b64encode(np.round(127 * values.T).astype(np.int8).tobytes()).decode()
+            for name, values in signals.items()
+        },
+        "trackers": trackers(signals, pieces),
+    }
+    # With no "<" in it, the data cannot end its <script> element, whatever the text is.
+    inert = json.dumps(data, default=float).replace("<", "\\u003c")
+    return Path(__file__).with_name("page.html").read_text("utf-8").replace("{DATA}", inert)

@@ -1,0 +1,74 @@
+"""Every unit's state and gates at every token, and the units that follow something readable."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from scratchnn.backend import to_cpu
+from scratchnn.layers.gru import GRUCell
+from scratchnn.layers.lstm import LSTMCell
+from scratchnn.models.language import Rnnlm
+from scratchnn.training.evaluation import evaluating
+
+# What a cell's forward leaves in its cache, by place.
+CACHED: dict[Any, dict[str, int]] = {
+    LSTMCell: {"tanh(c)": 5, "forget gate": 0, "input gate": 2, "output gate": 3, "candidate": 1},
+    GRUCell: {"update gate": 0, "reset gate": 1, "candidate": 2},
+}
+BEST = 3  # units to list for each feature
+
+
+def record(model: Rnnlm, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """By name, each signal just after each token is read, (T, H); and the scores, (T, V)."""
+    signals = {}
+    with evaluating(model):
+        hs = model.embed.forward(ids[None])
+        for number, layer in enumerate(model.stack.layers, 1):
+            hs = layer.forward(hs)
+            signals[f"layer {number}, h"] = to_cpu(hs)[0]
+            loop = layer.cache[0]
+            for name, place in CACHED.get(layer.cell, {}).items():
+                steps = [to_cpu(cache[place]) for cache in loop.caches]
+                signals[f"layer {number}, {name}"] = np.concatenate(steps)
+        return signals, to_cpu(model.output.predict(hs))[0]
+
+
+def features(pieces: Sequence[str]) -> dict[str, np.ndarray]:
+    """Things that a reader can see, just after each token."""
+    rows, quoted, bracketed, in_line, in_word = [], False, False, 0, 0
+    for piece in pieces:
+        for character in piece:
+            quoted = character in "“「" or (
+                quoted != (character == '"') and character not in "”」\n"
+            )
+            bracketed = character in "([" or (bracketed and character not in ")]")
+            in_line = 0 if character == "\n" else in_line + 1
+            in_word = in_word + 1 if character.isalpha() else 0
+        rows.append((quoted, bracketed, in_line, in_word))
+    names = (
+        "inside quotation marks",
+        "inside brackets",
+        "position in the line",
+        "position in the word",
+    )
+    return dict(zip(names, np.array(rows, float).T, strict=True))
+
+
+def trackers(signals: dict[str, np.ndarray], pieces: Sequence[str]) -> list[dict[str, Any]]:
+    """For each feature that varies in this text, the units whose states best correlate with it."""
+    names = [name for name in signals if name.endswith((", h", "(c)"))]
+    states, found = _standardised(np.stack([signals[name] for name in names], axis=1)), []
+    for feature, values in features(pieces).items():
+        if values.std() > 0:
+            r = np.tensordot(_standardised(values), states, 1) / len(values)  # (signals, H)
+            for place in np.argsort(-abs(r), axis=None)[:BEST]:
+                k, unit = divmod(int(place), r.shape[1])
+                found.append(
+                    {"feature": feature, "signal": names[k], "unit": unit, "r": r[k, unit]}
+                )
+    return found
+
+
+def _standardised(x: np.ndarray) -> np.ndarray:
+    return (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-6)
