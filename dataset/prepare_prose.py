@@ -4,11 +4,14 @@ example:
   python dataset/prepare_prose.py --data gutenberg --out prose_text
 """
 
+import random
 import re
+from collections import Counter
 from pathlib import Path
 
 from scratchnn.cli.script import new_parser, script
 from scratchnn.datasets.corpus import read_corpus
+from scratchnn.text.poems import dictionary
 
 TEST_BOOK = "alice’s adventures in wonderland"  # kept whole, and out of training
 
@@ -19,13 +22,39 @@ SLURS = re.compile(
     re.IGNORECASE,
 )
 
+STRETCH = 12  # paragraphs that share one set of new names
+
+
+def varied(paragraphs: list[str], rng: random.Random) -> list[str]:
+    """A copy with other names in a quarter of it, and a rare word in capitals for emphasis.
+
+    Five books have few names. A model that has met only those is lost in any other book.
+    """
+    counts = Counter(re.findall(r"[A-Za-z]+", " ".join(paragraphs)))
+    names = [w for w, n in counts.items() if n >= 5 and len(w) > 3 and w.lower() not in counts]
+    others = [w for w in dictionary() if 4 <= len(w) <= 9 and w.isalpha() and not SLURS.match(w)]
+    new_names: dict[str, str] = {}
+
+    def change(word: re.Match[str]) -> str:
+        return new_names.get(word[0]) or (word[0].upper() if rng.random() < 0.002 else word[0])
+
+    copy = []
+    for index, paragraph in enumerate(paragraphs):
+        if index % STRETCH == 0:
+            new_names = {name: rng.choice(others).title() for name in names}
+            new_names = new_names if rng.random() < 0.25 else {}
+        copy.append(re.sub(r"[A-Za-z]+", change, paragraph))
+    return copy
+
 
 @script
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--data", nargs="+", default=["gutenberg"], help="(default: gutenberg)")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
+    parser.add_argument("--varied", action="store_true", help="two copies, with some names changed")
     args = parser.parse_args()
+    rng = random.Random(args.seed)
 
     splits: dict[str, list[str]] = {"train": [], "valid": [], "test": []}
     for _, text in read_corpus(args.data):
@@ -37,7 +66,8 @@ def main() -> None:
         middle, last_hundredth = len(kept) // 2, len(kept) * 99 // 100
         kept = [part.replace("—", "--") for part in kept]
         kept[middle:] = [part.replace("--", "—") for part in kept[middle:]]
-        splits["train"] += kept[:last_hundredth]
+        train = kept[:last_hundredth]
+        splits["train"] += varied(train, rng) + varied(train, rng) if args.varied else train
         splits["valid"] += kept[last_hundredth:]
 
     args.out.mkdir(parents=True)

@@ -12,14 +12,14 @@ MAX_LINE = 80  # characters, in a text that is taken to be short poems
 
 
 @functools.cache
-def _dictionary() -> dict[str, int]:
+def dictionary() -> dict[str, int]:
     rows = (line.split() for line in corpus_path("syllables.txt").read_text("utf-8").splitlines())
     return {word: int(row[0]) for row in rows if row[0] != "#" for word in row[1:]}
 
 
 def syllables(word: str) -> int | None:
     """By the CMU Pronouncing Dictionary's first pronunciation; None if it has none."""
-    return _dictionary().get(word.lower().replace("’", "'"))
+    return dictionary().get(word.lower().replace("’", "'"))
 
 
 def syllables_by_line(poem: str) -> list[int | None]:
