@@ -103,8 +103,8 @@ _BY_WORD = Recipe(
 RECIPES = {"char": Recipe(), "word": _BY_WORD, "subword": replace(_BY_WORD, level="subword")}
 LONG_RECIPES = {
     "char": Recipe(layers=2, hidden_size=448, time_size=48, batch_size=48),
-    "word": replace(RECIPES["word"], hidden_size=512),
-    "subword": replace(RECIPES["subword"], hidden_size=512),
+    "word": replace(RECIPES["word"], hidden_size=384),
+    "subword": replace(RECIPES["subword"], hidden_size=384),
 }
 FINE_TUNING = Recipe(lr=0.002, dropout_growth=0.12)
 
