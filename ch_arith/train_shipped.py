@@ -9,6 +9,7 @@ example:
 import numpy as np
 
 import scratchnn as nn
+from scratchnn.backend.processes import world
 from scratchnn.cli.run_folder import new_run_folder
 from scratchnn.cli.script import new_parser, script, start
 
@@ -19,7 +20,8 @@ EXAMPLES = 3_000_000
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--out", metavar="DIR", help="(default: a new folder under runs/)")
-    folder = new_run_folder(start(parser).out, "shipped")
+    args = start(parser)
+    folder = new_run_folder(args.out, "shipped") if world.rank == 0 else None
 
     pairs = [(f"{a}+{b}", str(a + b)) for a in range(1000) for b in range(1000)]
     questions, answers = nn.text_formats(pairs, "add", reverse=True)
@@ -33,7 +35,8 @@ def main() -> None:
     trainer = nn.Trainer(model, nn.AdamW(0.01, 0.9, 0.99, weight_decay=0.03))
     trainer.fit(x[rows], t[rows], 1, 128, max_grad=1.0, schedule=nn.linear_schedule())
 
-    nn.save(solver, folder / "model.safetensors")
+    if folder:
+        nn.save(solver, folder / "model.safetensors")
     print(f"right: {solver.evaluate(pairs)['exact_match'] * len(pairs):,.0f} of {len(pairs):,}")
 
 

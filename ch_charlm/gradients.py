@@ -10,7 +10,7 @@ example:
 import numpy as np
 
 import scratchnn as nn
-from scratchnn.cli.script import new_parser, number, script, start
+from scratchnn.cli.script import new_parser, number, picture_name, script, start
 from scratchnn.training.plots import plot_gradients, unused_path
 
 N, D, H = 16, 16, 64
@@ -44,7 +44,9 @@ def main() -> None:
         default=3.0,
         help="how far the gates lean towards keeping the state (default: 3)",
     )
-    parser.add_argument("--out", metavar="FILE.png", help="(default: a new gradients.png)")
+    parser.add_argument(
+        "--out", type=picture_name, metavar="FILE.png", help="(default: a new gradients.png)"
+    )
     args = start(parser)
 
     cells = {"RNN": nn.TimeRNN, "GRU": nn.TimeGRU, "LSTM": nn.TimeLSTM}

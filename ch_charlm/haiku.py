@@ -9,6 +9,7 @@ examples:
 import scratchnn as nn
 from scratchnn.cli import language, options
 from scratchnn.cli.script import new_parser, script, start
+from scratchnn.decoding.haiku import PATTERN
 from scratchnn.notices import notify
 from scratchnn.poet import TEMPERATURE
 from scratchnn.text.poems import syllables_by_line
@@ -31,8 +32,8 @@ def main() -> None:
         poems = nn.haiku(writer, args.n, args.start, **language.sampling(args))
     print("\n\n".join(poems), flush=True)
 
-    in_form = sum(syllables_by_line(poem) == [5, 7, 5] for poem in poems)
-    notify(f"\n{in_form} of {len(poems)} poems are 5-7-5")
+    in_form = sum(syllables_by_line(poem) == list(PATTERN) for poem in poems)
+    notify(f"\n{in_form} of {len(poems)} poems are {'-'.join(map(str, PATTERN))}")
     if writer.poems:
         lines = "\n".join(poems).split("\n")
         copies = writer.poems.count_copies(lines)

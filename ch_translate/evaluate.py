@@ -31,6 +31,8 @@ def main() -> None:
     roles = PairReader(args.encoding, args.columns, args.swap, translator.clean).read(args.data)
     if "test" in roles:
         notify("scoring the test split")
+    else:
+        notify("scoring every pair: any that the model was trained on will flatter it")
     pairs = roles.get("test", roles["train"])
     search = {"beam": args.beam, "length_penalty": args.length_penalty}
     print(json.dumps(nn.eval_translation(translator, pairs, notices=True, **search)))

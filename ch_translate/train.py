@@ -9,6 +9,7 @@ examples:
 """
 
 import time
+from argparse import BooleanOptionalAction
 from dataclasses import replace
 
 import scratchnn as nn
@@ -17,7 +18,7 @@ from scratchnn.cli.options import COUNT, POSITIVE, SHARE
 from scratchnn.cli.resuming import as_it_began
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
-from scratchnn.cli.translation_recipes import ARCHITECTURES, PRESETS, Recipe
+from scratchnn.cli.translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, Recipe
 from scratchnn.models.architecture import CELLS
 from scratchnn.notices import notify
 from scratchnn.text.sentences import CLEANINGS
@@ -40,6 +41,11 @@ def main() -> None:
     group = parser.add_argument_group("model")
     group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="a published set-up")
     group.add_argument("--one-hot", action="store_true", help="no embedding for the input")
+    group.add_argument(
+        "--bidirectional",
+        action=BooleanOptionalAction,
+        help="read both ways (default: attention does)",
+    )
     kinds = {"arch": list(ARCHITECTURES), "cell": list(CELLS)}
     sizes = dict.fromkeys(["layers", "wordvec_size", "hidden_size", "batch_tokens"], COUNT)
     rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
@@ -51,6 +57,7 @@ def main() -> None:
     if recipe.arch == "attention" and (args.one_hot or args.wordvec_size):
         parser.error("the attention model's embedding is as wide as --hidden-size: see --arch")
     recipe = replace(recipe, wordvec_size=None) if args.one_hot else recipe
+    recipe = replace(recipe, batch_size=args.batch_size) if args.batch_tokens else recipe
 
     # Data: pairs of strings, and the tokenizers that turn them into ids
     data = translation.load_splits(args, recipe.clean)
@@ -87,7 +94,7 @@ def main() -> None:
     del scores["sentences"]
     if recipe.is_fixed_width:
         scores |= token_accuracies(translator, data.test)
-    scores["loss"] = mean_loss(model, ByLength(*test, recipe.batch_tokens, shuffle=False))
+    scores["loss"] = mean_loss(model, ByLength(*test, BATCH_TOKENS, shuffle=False))
     scores["perplexity"] = perplexity(scores["loss"])
     print(f"{translation.examples(translator, data.test, 5)}\ntest: {format_scores(scores)}")
     counts = {name: len(part) for name, part in data._asdict().items()}

@@ -8,11 +8,10 @@ examples:
 """
 
 import sys
-from pathlib import Path
 
 import scratchnn as nn
 from scratchnn.cli import options, translation
-from scratchnn.cli.script import input_lines, new_parser, script, start
+from scratchnn.cli.script import input_lines, new_parser, picture_name, script, start
 from scratchnn.notices import notify
 from scratchnn.training.plots import plot_attention
 
@@ -27,12 +26,12 @@ def main() -> None:
     parser.add_argument(
         "--n-best", type=options.COUNT, default=1, metavar="N", help="tab-separated (default: 1)"
     )
-    parser.add_argument("--attention", metavar="FILE.png", help="draw where the decoder looked")
+    parser.add_argument(
+        "--attention", type=picture_name, metavar="FILE.png", help="draw where the decoder looked"
+    )
     parser.add_argument("--encoding", default="utf-8", help="of standard input (default: utf-8)")
     options.add_model_option(parser, "french")
     args = start(parser)
-    if args.attention and Path(args.attention).suffix.lower() not in (".png", ".svg", ".pdf"):
-        parser.error("--attention takes the name of the picture to write, such as attention.png")
     translator = options.chosen_model(args, nn.Translator)
     search = {"beam": args.beam, "length_penalty": args.length_penalty}
 

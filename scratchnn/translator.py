@@ -16,7 +16,7 @@ from scratchnn.models.base import check_fixed
 from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
-from scratchnn.notices import notify, some
+from scratchnn.notices import notify
 from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import CLEANINGS, split_sentences, straight_quotes
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
@@ -134,8 +134,7 @@ class Translator:
         unknown: Counter[str] = Counter()
         sentences = [self.sentences(line, unknown) for line in lines]
         if unknown and notices:
-            fate = f"read as {UNKNOWN}" if UNKNOWN in self.source.ids else "left out"
-            notify(f"unknown to the model, and {fate}: {some(unknown)}")
+            notify(self.source.describe(unknown))
         rows = [row for line in sentences for row in line]
         searched = self.search(rows, max(beam, n), length_penalty)
         if notices and (full := sum(map(self._is_full, rows, searched))):
@@ -187,6 +186,7 @@ def _room_for(source: Ids) -> int:
 
 
 def _ids(tokenizer: Tokenizer, text: str, unknown: Counter[str] | None) -> Ids:
+    """As `Tokenizer.read` does, but without arrays, which are slow for one sentence."""
     tokens, known = tokenizer.split(text), tokenizer.ids
     if unknown is not None:
         unknown.update(token for token in tokens if token not in known)

@@ -41,9 +41,7 @@ class Writer:
         """The ids of a line end and the text. Tokens that the model lacks are named and counted."""
         ids, unknown = self.tokenizer.read(text)
         if unknown:
-            fate = f"read as {UNKNOWN}" if UNKNOWN in self.tokenizer.ids else "left out"
-            names = some(token for token, _ in unknown.most_common())
-            notify(f"{unknown.total():,} unknown to the model, and {fate}: {names}")
+            notify(self.tokenizer.describe(unknown))
         return np.insert(ids, 0, self.tokenizer.ids.get(self.tokenizer.line_end, 0)), unknown
 
     # Writing

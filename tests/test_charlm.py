@@ -60,7 +60,7 @@ def test_generate_follows_its_options(device, capsys):
 
 
 @pytest.mark.parametrize("tied", [False, True])
-def test_a_grown_model_keeps_what_it_knew(tied):
+def test_a_grown_model_keeps_what_it_knew(tied, device):
     model = nn.Rnnlm(5, 4, 4, tie_weights=tied, layer_norm=True)
     grown, xs = nn.with_vocabulary(model, 8), np.array([[1, 4, 2]])
     assert_close(grown.predict(xs)[:, :, :5], model.predict(xs), 1e-6)

@@ -33,7 +33,12 @@ def test_the_sampler_draws_with_the_right_chances(options, weights):
     assert_close(shares == 0, expected == 0)
 
 
-@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
+class Doubled(nn.TimeGRU):
+    def forward(self, xs, **options):
+        return 2 * super().forward(xs, **options)
+
+
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm", Doubled])
 @pytest.mark.parametrize("sizes", [(7, None, 4), (300, 3, 4)])
 def test_stepping_equals_the_forward_pass(cell, sizes, device):
     model = nn.Rnnlm(*sizes, cell=cell, num_layers=2, layer_norm=True, dtype="float64")

@@ -52,7 +52,7 @@ def test_the_commands_run(page, script, tmp_path):
     pairs = "".join(f"{a}\t{b}\n" for a, b in phrasebook()[::500])
     questions = "".join(f"{n}_{n + 1}\n" for n in range(50))
     for content, names in [
-        (poems, "tinyshakespeare ptb aozorabunko my_book.txt my_poems.txt"),
+        (poems, "tinyshakespeare ptb aozorabunko my_book.txt another_book.txt my_poems.txt"),
         (pairs, "tatoeba tatoeba:jpn small_vocab my_pairs.tsv"),
         (questions, "questions.txt"),
     ]:

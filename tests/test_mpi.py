@@ -7,7 +7,9 @@ import sysconfig
 
 import numpy as np
 import pytest
-from helpers import assert_all_close, run
+from helpers import ROOT, assert_all_close, run
+
+import scratchnn as nn
 
 
 @pytest.fixture
@@ -70,3 +72,25 @@ def test_a_script_prints_and_writes_once(two_ranks, tmp_path):
     mistake = run("ch_arith/train_seq2seq.py", "--data", "missing", cwd=tmp_path, prefix=two_ranks)
     assert mistake.returncode != 0 and mistake.stderr.count("No such file") == 1
     assert "Traceback" not in mistake.stderr
+
+
+def test_two_ranks_resume_bit_for_bit(two_ranks, tmp_path):
+    """The signal goes to rank 1 alone, at its third checkpoint."""
+    (tmp_path / "stopping.py").write_text(f"""
+import runpy, signal
+from scratchnn.training.checkpoint import Checkpoint, world
+save = Checkpoint.save
+def stopping(self):
+    save(self)
+    if world.rank == 1 and self.run.batches.taken == 3:
+        signal.raise_signal(signal.SIGTERM)
+Checkpoint.save = stopping
+runpy.run_path({str(ROOT / "ch_charlm" / "train.py")!r}, run_name="__main__")
+""")
+    options = "--hidden-size 8 --epochs 1 --dropout 0.2 --batch-size 200 --checkpoint-seconds 0"
+    options, where = [*options.split(), "--device", "cpu"], {"cwd": tmp_path, "prefix": two_ranks}
+    run("ch_charlm/train.py", *options, "--out", "whole", **where)
+    stopped = run(tmp_path / "stopping.py", *options, "--out", "broken", **where)
+    assert "mpiexec -n 2 python" in stopped.stderr
+    assert "goes on" in run("ch_charlm/train.py", "--resume", "broken", **where).stderr
+    assert_all_close(*(nn.load(tmp_path / name).model.params for name in ("whole", "broken")), 0)

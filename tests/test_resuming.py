@@ -54,6 +54,26 @@ def test_a_resumed_run_ends_bit_for_bit_like_an_unbroken_one(name, step, tmp_pat
         np.testing.assert_equal(train(name, path, seed=9), expected)
 
 
+def test_one_trainer_can_go_on_after_a_stop_and_in_a_loop_of_fits(tmp_path):
+    def fit(trainer, **options):
+        trainer.fit(
+            CORPUS[:-1], CORPUS[1:], 1, 4, 5, verbose=False, checkpoint_seconds=0, **options
+        )
+
+    whole, broken, later = (nn.RnnlmTrainer(build("rnnlm"), nn.Adam()) for _ in range(3))
+    for _ in range(3):
+        fit(whole)
+    fit(broken, checkpoint=tmp_path / "c")
+    with pytest.raises(nn.Interrupted):
+        fit(broken, checkpoint=tmp_path / "c", on_checkpoint=stop_at(2))
+    fit(broken, checkpoint=tmp_path / "c")
+    while later.current_epoch < 3:
+        fit(later, checkpoint=tmp_path / "c")
+    np.testing.assert_equal(later.model.params, whole.model.params)
+    with pytest.raises(nn.InputError, match="lr is 0.001"):
+        fit(nn.RnnlmTrainer(build("rnnlm"), nn.Adam(0.5)), checkpoint=tmp_path / "c")
+
+
 def test_a_run_may_go_on_on_another_device(gpu, tmp_path):
     with pytest.raises(nn.Interrupted):
         train("tied-rnnlm", tmp_path / "c", stop=stop_at(2), dropout=0)

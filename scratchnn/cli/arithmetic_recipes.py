@@ -36,7 +36,7 @@ class Recipe:
             "batch_size": self.batch_size,
             "max_grad": self.max_grad,
             "patience": self.patience,
-            "schedule": None if self.published else linear_schedule(warmup=0.03, decay=0.6),
+            "schedule": None if self.published else linear_schedule(),
             "monitor": "exact_match",
         }
 

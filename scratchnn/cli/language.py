@@ -12,12 +12,12 @@ from scratchnn.cli.script import number
 from scratchnn.datasets.corpus import read_corpus, split_corpus
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import CELLS
-from scratchnn.notices import notify, some
+from scratchnn.notices import notify
 from scratchnn.shipped import corpus_path
 from scratchnn.text.files import Document
 from scratchnn.text.levels import USUAL_VOCAB, learn_tokenizer
 from scratchnn.text.poems import Poems, split_poems
-from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
+from scratchnn.text.tokenizer import Tokenizer
 from scratchnn.writer import Writer
 
 DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
@@ -48,7 +48,9 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
     options.add_recipe_options(group, RECIPES["char"], {"cell": list(CELLS), **sizes, **rates})
     group.add_argument(
-        "--tie-weights", action=argparse.BooleanOptionalAction, help="(default: not by char)"
+        "--tie-weights",
+        action=argparse.BooleanOptionalAction,
+        help="use the embedding as the output layer (default: by word and subword)",
     )
     options.add_run_options(parser, job, "about 3 minutes' worth, from 1 to 16")
     return group
@@ -87,6 +89,7 @@ class Corpus:
             read(args.valid),
             read(args.test),
             args.seed,
+            raw=args.raw,
         )
         self.tokenizer: Tokenizer
         if start is not None:
@@ -105,8 +108,7 @@ class Corpus:
         self.ids = {}
         for name, text in (("train", train), ("valid", valid), ("test", self.test)):
             self.ids[name], unknown = self.tokenizer.read(text)
-            fate = f"read as {UNKNOWN}" if UNKNOWN in self.tokenizer.ids else "left out"
-            note = f"; {unknown.total():,} unknown, {fate}: {some(unknown, 4)}" if unknown else ""
+            note = f"; {self.tokenizer.describe(unknown)}" if unknown else ""
             notify(f"{name}: {len(self.ids[name]):,} tokens{note}")
             if len(self.ids[name]) < 2:
                 raise InputError(f"the {name} split has too few known tokens: give more text")

@@ -91,7 +91,7 @@ class Recipe:
             "batch_size": self.batch_size,
             "time_size": self.time_size,
             "max_grad": self.max_grad,
-            "schedule": None if self.published else linear_schedule(warmup=0.03, decay=0.6),
+            "schedule": None if self.published else linear_schedule(),
         }
 
 

@@ -20,6 +20,22 @@ Wanted = TypeVar("Wanted")
 
 COUNT, POSITIVE, SHARE = number(int, 1), number(float, 0, above=True), number(float, 0, 1)
 CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
+MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leaves open
+    "arch": ["the kind of model"],
+    "cell": ["the recurrent cell"],
+    "layers": ["recurrent layers, one above another"],
+    "wordvec_size": ["the width of a token's embedding, D"],
+    "hidden_size": ["the width of the state, H"],
+    "batch_size": ["rows in a batch"],
+    "batch_tokens": ["tokens in a batch of sentences of like length", "2,000, or fewer"],
+    "time_size": ["steps in a batch: how far back the gradient reaches"],
+    "dropout": ["the share of units dropped", "more, the more often the data is read"],
+    "lr": ["the learning rate"],
+    "weight_decay": ["how fast the weights shrink"],
+    "level": ["what a token is"],
+    "clean": ["lower drops case and punctuation; plain also digits and accents"],
+    "max_length": ["tokens in a sentence", "100; a fixed width fits 99%% of the data"],
+}
 
 
 def add_file_options(group: Any) -> None:
@@ -45,7 +61,8 @@ def add_recipe_options(group: Any, usual: Any, kinds: Mapping[str, Any]) -> None
     """An option for each of those fields of a recipe. One that is not given stays None."""
     for name, kind in kinds.items():
         flag, default = f"--{name.replace('_', '-')}", getattr(usual, name)
-        shown = f"(default: {'by the data and the time' if default is None else default})"
+        meaning, *when_unset = MEANINGS[name]
+        shown = f"{meaning} (default: {when_unset[0] if default is None else default})"
         if isinstance(kind, list):
             group.add_argument(flag, choices=kind, help=shown)
         else:

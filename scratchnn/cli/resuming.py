@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 from typing import Any, TypeVar
 
+from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
 
 Recipe = TypeVar("Recipe")
@@ -81,4 +82,5 @@ def resumed_options(parser: argparse.ArgumentParser, folder: str) -> argparse.Na
 def resume_command(folder: Path) -> str:
     program = sys.argv[0]
     program = f"python {shlex.quote(program)}" if program.endswith(".py") else program
+    program = f"mpiexec -n {world.size} {program}" if world.size > 1 else program
     return f"{program} --resume {shlex.quote(str(folder))}"

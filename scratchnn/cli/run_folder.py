@@ -52,8 +52,8 @@ class RunFolder:
             show()
 
         path = self.path / f"{name}.safetensors"
-        if self.args.resume:
-            notify(f"going on from {path}" if path.exists() else f"no {path.name} yet: starting")
+        if self.args.resume and not path.exists():
+            notify(f"there is no {path.name} yet, so this starts from the beginning")
         seconds = self.args.checkpoint_seconds
         return {"checkpoint": path, "checkpoint_seconds": seconds, "on_checkpoint": on_checkpoint}
 
@@ -87,6 +87,7 @@ class RunFolder:
 
 
 def new_run_folder(out: str | None, name: str) -> Path:
+    """For one process to call."""
     path = Path(out) if out else _new_folder(f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     path.mkdir(parents=True, exist_ok=True)
     if any(path.iterdir()):

@@ -62,6 +62,13 @@ def _explain_mistakes(main: Callable[[], None]) -> None:
         sys.exit(130)
 
 
+def picture_name(text: str) -> str:
+    """An option's type."""
+    if not text.lower().endswith((".png", ".svg", ".pdf")):
+        raise argparse.ArgumentTypeError("takes the name of the picture to write, such as a.png")
+    return text
+
+
 def rarely(action: Callable[[], None], seconds: float = 10) -> Callable[[], None]:
     """`action`, but skipped if it was last done less than `seconds` ago."""
     last = -math.inf

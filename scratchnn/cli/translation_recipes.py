@@ -21,6 +21,7 @@ ARCHITECTURES: dict[str, Any] = {
     "repeat": RepeatSeq2seq,
     "tagger": Tagger,
 }
+BATCH_TOKENS = 2000
 MIN_BATCHES = 100  # in an epoch; little data gets smaller batches
 MAX_USUAL_TOKENS = 500_000  # by default, epochs are added only up to this many tokens in all
 
@@ -35,10 +36,10 @@ class Recipe:
     wordvec_size: int | None = 256  # None reads one-hot vectors
     hidden_size: int = 256  # of both directions together
     decoder_size: int | None = None  # of the repeat-vector model
-    bidirectional: bool = True
+    bidirectional: bool | None = None  # unless set, only the attention model is
     max_length: int | None = None  # 100; or for a fixed width, what fits 99% of the sentences
     dropout: float | None = None  # by how often the model will read the data
-    batch_tokens: int = 2000
+    batch_tokens: int | None = None  # BATCH_TOKENS, or fewer for little data
     batch_size: int | None = None  # in pairs, with no sorting by length, in place of batch_tokens
     lr: float = 0.008
     weight_decay: float = 0.1
@@ -54,7 +55,7 @@ class Recipe:
         budget = Budget(tokens, self.hidden_size * (V + 24 * self.hidden_size), minutes)
         epochs = self.epochs or max(min(budget.epochs(), round(MAX_USUAL_TOKENS / tokens)), 4)
         dropout = budget.dropout(epochs, growth=0.06) if self.dropout is None else self.dropout
-        batch_tokens = min(self.batch_tokens, max(tokens // MIN_BATCHES, 200))
+        batch_tokens = self.batch_tokens or min(BATCH_TOKENS, max(tokens // MIN_BATCHES, 200))
         return replace(self, epochs=epochs, dropout=dropout, batch_tokens=batch_tokens)
 
     def new_model(self, source_size: int, target_size: int, width: int) -> Model:
@@ -62,7 +63,9 @@ class Recipe:
             "target_vocab_size": target_size,
             "cell": self.cell,
             "num_layers": self.layers,
-            "bidirectional": self.bidirectional,
+            "bidirectional": self.arch == "attention"
+            if self.bidirectional is None
+            else self.bidirectional,
             "dropout_ratio": self.dropout,
         }
         if self.published:
@@ -80,7 +83,7 @@ class Recipe:
 
     def fit_options(self) -> dict[str, Any]:
         batches = {"batch_size": self.batch_size} if self.batch_size else {}
-        tuned = {"max_grad": 1.0, "schedule": linear_schedule(warmup=0.03, decay=0.6)}
+        tuned = {"max_grad": 1.0, "schedule": linear_schedule()}
         return {
             "max_epoch": self.epochs,
             **(batches or {"batch_tokens": self.batch_tokens}),
@@ -96,6 +99,7 @@ BIGRU = Recipe(
     wordvec_size=345,
     hidden_size=512,
     decoder_size=256,
+    bidirectional=True,
     max_length=21,
     dropout=0.25,
     batch_size=1024,

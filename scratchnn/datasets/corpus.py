@@ -74,6 +74,7 @@ def split_corpus(
     valid: Sequence[Document] = (),
     test: Sequence[Document] = (),
     seed: int = 0,
+    raw: bool = False,
 ) -> TextSplits:
     """A split that is not given comes from the end of each text, or for poems from all over."""
     roles = by_role(documents)
@@ -82,7 +83,7 @@ def split_corpus(
     if sum(map(len, texts)) < MIN_LENGTH:
         raise InputError(f"the text is too short to learn from: it needs {MIN_LENGTH} characters")
 
-    if all(split_poems(text[:100_000]) for text in texts):
+    if not raw and all(split_poems(text[:100_000]) for text in texts):
         poems = [poem for text in texts for poem in text.strip().split("\n\n")]
         different = list(dict.fromkeys(poems))
         notify(f"{len(different):,} poems; {len(poems) - len(different):,} repeats left out")

@@ -17,15 +17,16 @@ from scratchnn.layers.recurrent import TimeRecurrent
 class RNNCell(Cell):
     @staticmethod
     def forward(products: Sequence[Gates], state: State) -> tuple[State, State]:
-        (affine,), (h_prev,) = products, state
-        h = np.tanh(affine.forward(h_prev))  # (N, H)
+        (gates,), (h_prev,) = products, state
+        a = gates.forward(h_prev)  # x @ Wx + h_prev @ Wh + b, with this step's x
+        h = np.tanh(a)  # (N, H)
         return (h,), (h,)
 
     @staticmethod
     def backward(products: Sequence[Gates], cache: State, dstate: State) -> State:
-        (affine,), (h,), (dh,) = products, cache, dstate
+        (gates,), (h,), (dh,) = products, cache, dstate
         da = dh * (1 - h * h)  # tanh' = 1 - tanh²
-        return (affine.backward(da),)
+        return (gates.backward(da),)  # da @ Wh.T
 
 
 class TimeRNN(TimeRecurrent):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
 from scratchnn.models.language import Rnnlm
 
@@ -14,5 +15,7 @@ def with_vocabulary(model: Rnnlm, vocab_size: int, **changes: Any) -> Rnnlm:
     grown = type(model)(**config)
     for new, old in zip(grown.params, model.params, strict=True):
         new[tuple(slice(size) for size in old.shape)] = old
-    grown.output.affine.params[1][model.vocab_size :] = model.output.affine.params[1].min()
+    grown.output.affine.params[1][model.vocab_size :] = float(
+        to_cpu(model.output.affine.params[1]).min()
+    )
     return grown

@@ -11,9 +11,10 @@ from scratchnn.errors import InputError
 from scratchnn.layers.cell import State
 from scratchnn.layers.embedding import SMALL_VOCABULARY
 from scratchnn.layers.indices import check_range
+from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.stepper import Stepper, TokenStepper
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_sizes
+from scratchnn.models.base import Model, check_sizes, training
 from scratchnn.models.tagger import Tagger
 
 
@@ -48,6 +49,8 @@ class Rnnlm(Tagger):
 
     def new_step(self, N: int) -> Step:
         """For decoding N rows with the present weights. Its state is a list, one for each layer."""
+        if any(type(x).forward is not TimeRecurrent.forward for x in self.stack.layers):
+            return self._step_by_forward  # a reader's own layer may do more than its cell
         (lowest, *others), is_small = self.stack.layers, self.vocab_size <= SMALL_VOCABULARY
         steppers: list[Any] = [
             TokenStepper(lowest, N, self.embed.look_up(xp.arange(self.vocab_size)))
@@ -64,6 +67,11 @@ class Rnnlm(Tagger):
             return self.output.step(x), next_states
 
         return step
+
+    def _step_by_forward(self, states: list[State], ids: Array) -> tuple[Array, list[State]]:
+        with training(self, False):
+            hs = self.stack.forward(self.embed.look_up(ids)[:, None], states=states)
+        return self.output.step(hs[:, 0]), [layer.state for layer in self.stack.layers]
 
     def generate(
         self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100

@@ -16,7 +16,7 @@ def learn_tokenizer(
 ) -> Tokenizer:
     """A tokenizer by "char", "word" or "subword", with at most `max_vocab` of the text's tokens.
 
-    Without `lines`, the text's line ends only separate sentences, and get no token.
+    Without `lines`, the text's line ends only separate sentences, and need no token.
     """
     if level not in USUAL_VOCAB:
         raise InputError(f"the level is one of {', '.join(USUAL_VOCAB)}, not {level!r}")

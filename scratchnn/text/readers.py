@@ -1,5 +1,6 @@
 """The arithmetic chapter's files: question_answer lines, or a table with those two columns."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def read_questions(
     """Lines such as `16+75  _91  `, cut at the first `_`. Padding is left as it is."""
     pairs = []
     for document in read_documents(path, encoding):
-        in_columns = columns or (is_table(document) and not _all_have_separator(document))
+        in_columns = columns or _is_in_columns(document)
         for number, cells in read_columns(document, 2, columns) if in_columns else _cut(document):
             where, line = f"{document.name}, line {number}", SEPARATOR.join(cells)
             if len(line) > MAX_LINE_LENGTH:
@@ -43,5 +44,13 @@ def _cut(document: Document) -> list[Row]:
     return rows[1:] if has_header else rows
 
 
-def _all_have_separator(document: Document) -> bool:
-    return all(len(row.cells) == 2 for row in _cut(document))
+def _is_in_columns(document: Document) -> bool:
+    rows = _cut(document) if is_table(document) else []
+    if not all(len(row.cells) == 2 for row in rows):
+        return True
+    if rows and all(re.search("[,;\t]", "".join(row.cells)) for row in rows):
+        raise InputError(
+            f"{document.name} could be cut at its _ or at its columns: "
+            "give --columns 1 2, or name it .txt"
+        )
+    return False

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from scratchnn.errors import InputError
+from scratchnn.notices import some
 from scratchnn.text.files import in_blocks
 
 UNKNOWN = "<unk>"
@@ -85,6 +86,11 @@ class Tokenizer:
         ids = np.array([self.ids.get(token, -1) for token in tokens], np.int32)
         unknown.update(tokens[k] for k in np.flatnonzero(ids < 0))
         return ids
+
+    def describe(self, unknown: Counter[str]) -> str:
+        fate = f"read as {UNKNOWN}" if UNKNOWN in self.ids else "left out"
+        names = some(token for token, _ in unknown.most_common())
+        return f"{unknown.total():,} unknown to the model, and {fate}: {names}"
 
     def encode(self, text: str) -> np.ndarray:
         return self.read(text).ids

@@ -27,6 +27,7 @@ class Batches:
         self.batch_size = batch_size
         self.index = 0  # batches handed out in this epoch
         self.taken = 0  # and in all
+        self.offset = 0  # where an earlier call of fit left a long text
         self.order = np.arange(0)  # how this epoch is shuffled
 
     def __len__(self) -> int:

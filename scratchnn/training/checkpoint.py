@@ -34,6 +34,7 @@ class Checkpoint:
             raise InputError("a checkpoint can hold only the library's own optimizers")
         if not self.path.parent.is_dir():
             raise InputError(f"there is no folder {self.path.parent} to keep the checkpoint in")
+        self.first_lr = optimizer.lr  # callbacks may change it as the run goes
         self.params = distinct(model.params)
         self.dropouts = [x for x in walk(model) if isinstance(x, Dropout)]
         self.stateful = [x for x in walk(model) if isinstance(x, TimeRecurrent) and x.stateful]
@@ -66,8 +67,8 @@ class Checkpoint:
         header = {
             "setup": self.setup,
             "tally": vars(run.tally) | {"recent_loss": float(run.tally.recent_loss)},
-            "batches": [run.batches.index, run.batches.taken],
-            "optimizer": [optimizer.iter, optimizer.lr],
+            "batches": [run.batches.index, run.batches.taken, run.batches.offset],
+            "optimizer": [optimizer.iter, optimizer.lr, self.first_lr],
             "best": [run.best.rank, run.best.epochs_since],
             "history": [dataclasses.asdict(epoch) for epoch in trainer.history],
             "losses": [trainer.loss_list, trainer.loss_positions],
@@ -94,18 +95,21 @@ class Checkpoint:
         with reading_tensors(self.path, "checkpoint") as (header, tensors):
             header = header["checkpoint"]
             self._check_setup(header["setup"])
+            if optimizer.lr not in (rates := header["optimizer"][1:]):
+                raise InputError(f"its lr is {rates[0]}, but this run's is {optimizer.lr}")
             assign(self.params, _group(tensors, "params"), "the file")
             optimizer.adopt(self.params)
             memory = [array for arrays in optimizer.memory for array in arrays]
             assign(memory, _group(tensors, "optimizer"), "its optimizer")
-            optimizer.iter, optimizer.lr = header["optimizer"]
+            optimizer.iter, optimizer.lr, self.first_lr = header["optimizer"]
 
             run.tally = Tally(**header["tally"])
             (run.batches.order,) = _group(tensors, "order")
-            run.batches.index, run.batches.taken = header["batches"]
+            run.batches.index, run.batches.taken, run.batches.offset = header["batches"]
             run.best.copies = [to_device(array) for array in _group(tensors, "best")]
             run.best.rank, run.best.epochs_since = tuple(header["best"][0]), header["best"][1]
             trainer.history = [Epoch(**epoch) for epoch in header["history"]]
+            trainer.forget_step()
             trainer.current_epoch = len(trainer.history)
             trainer.loss_list, trainer.loss_positions = header["losses"]
 

@@ -37,9 +37,15 @@ class Run:
         self.best = BestWeights(trainer.model.params, options.monitor)
         parallel.start_alike(trainer.model.params)
         self.checkpoint = Checkpoint(options.checkpoint, self) if options.checkpoint else None
-        if self.checkpoint and world.broadcast(self.checkpoint.path.exists()):
+        path = self.checkpoint and self.checkpoint.path
+        resumes = world.broadcast(path and path != trainer.finished_checkpoint and path.exists())
+        if self.checkpoint and resumes:
             self.checkpoint.restore()
+        trainer.finished_checkpoint = None
         self.progress = Progress(options.verbose and world.rank == 0, self.tally.seconds)
+        if resumes:
+            state = "has finished already" if self.tally.finished else "goes on"
+            self.progress.line(1, f"the run in {path} {state}")
 
     def fit(self) -> None:
         try:
@@ -53,6 +59,7 @@ class Run:
         finally:
             self.progress.close()
         self.best.restore()
+        self.trainer.finished_checkpoint = self.checkpoint.path if self.checkpoint else None
 
     def _share_done(self, epochs: float) -> float:
         if self.options.minutes is None:
@@ -136,4 +143,5 @@ class Run:
             if self.options.on_checkpoint and not at_end:
                 self.options.on_checkpoint()
         if signals:
+            world.gather(None)  # the first rank to end ends them all, so wait for the writing
             raise Interrupted(signals[0], self.checkpoint.path)

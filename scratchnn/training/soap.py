@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scratchnn.backend import Array, blocks, fused, matmul, to_cpu, to_device, xp
+from scratchnn.backend.processes import world
 from scratchnn.training.optimizers import AdamW
 
 MAX_AXES = 2048  # finding n axes costs n³
@@ -89,7 +90,7 @@ def _find_axes(m: Array, v: Array, Q: Array, variances: Array) -> None:
     """Turn the axes towards those of the recent gradients, m, and carry m and v along."""
     rows = m if m.shape[0] <= m.shape[1] else m.T
     covariance = np.diag(RECALL * to_cpu(variances)) + to_cpu(matmul(rows, rows.T))
-    variances[...], turn = map(to_device, np.linalg.eigh(covariance))
+    variances[...], turn = map(to_device, world.broadcast(np.linalg.eigh(covariance)))
     Q[...] = matmul(Q, turn)
     m[...] = _turn(m, turn)
     v[...] = _turn(v, turn * turn)

@@ -99,7 +99,7 @@ def check_finite(loss: float) -> float:
     if not math.isfinite(loss):
         raise DivergedError(
             "the loss or its gradient is no longer a finite number: "
-            "lower the learning rate (--lr), or in fit pass max_grad"
+            "lower the learning rate (--lr) in a new run, or give fit a max_grad"
         )
     return loss
 

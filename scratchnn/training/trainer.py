@@ -23,6 +23,10 @@ class BaseTrainer:
         self.history: list[Epoch] = []
         self.loss_list: list[float] = []  # the mean training loss, every eval_interval steps
         self.loss_positions: list[float] = []  # in epochs
+        self.finished_checkpoint: Path | None = None  # a further fit replaces it, as a new run
+        self.forget_step()
+
+    def forget_step(self) -> None:
         self._frozen: list[Any] = []
 
     def step_for(self, max_grad: float | None) -> TrainingStep:
