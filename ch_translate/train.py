@@ -51,9 +51,10 @@ def main() -> None:
     rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
     options.add_recipe_options(group, Recipe(), kinds | sizes | rates)
     group.add_argument("--batch-size", type=COUNT, metavar="N", help="in pairs, not by length")
-    options.add_run_options(parser, "translate train", "4, or up to 16 for little data")
+    options.add_run_options(parser, "translate train", "4 to 16, by the data; phrasebook 2")
     args = start(parser)
-    recipe = options.with_options(PRESETS.get(args.preset, Recipe()), args)
+    usual = Recipe() if args.data else Recipe(epochs=2)  # the phrasebook is easy
+    recipe = options.with_options(PRESETS.get(args.preset, usual), args)
     if recipe.arch == "attention" and (args.one_hot or args.wordvec_size):
         parser.error("the attention model's embedding is as wide as --hidden-size: see --arch")
     recipe = replace(recipe, wordvec_size=None) if args.one_hot else recipe

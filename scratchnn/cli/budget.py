@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 WORK_PER_MINUTE = 2.5e12  # weights × tokens: roughly what two cores train on
 USUAL_MINUTES = 3
-MAX_USUAL_EPOCHS = 16
 
 
 @dataclass
@@ -17,8 +16,8 @@ class Budget:
     def _affordable(self) -> float:
         return (self.minutes or USUAL_MINUTES) * WORK_PER_MINUTE / (self.weights * self.tokens)
 
-    def epochs(self) -> int:
-        return min(max(round(self._affordable()), 1), MAX_USUAL_EPOCHS)
+    def epochs(self, most: int = 16) -> int:
+        return min(max(round(self._affordable()), 1), most)
 
     def dropout(self, epochs: int, growth: float) -> float:
         """The more often a model reads its data, the more it needs, not to learn it by heart."""

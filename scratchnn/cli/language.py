@@ -45,14 +45,19 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     sizes = dict.fromkeys(
         ["layers", "wordvec_size", "hidden_size", "batch_size", "time_size"], COUNT
     )
-    rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
+    rates = {
+        "dropout": SHARE,
+        "recurrent_dropout": SHARE,
+        "lr": POSITIVE,
+        "weight_decay": number(float, 0),
+    }
     options.add_recipe_options(group, RECIPES["char"], {"cell": list(CELLS), **sizes, **rates})
     group.add_argument(
         "--tie-weights",
         action=argparse.BooleanOptionalAction,
         help="use the embedding as the output layer (default: by word and subword)",
     )
-    options.add_run_options(parser, job, "about 3 minutes' worth, from 1 to 16")
+    options.add_run_options(parser, job, "about 3 minutes' worth, from 1 to 16; with --init, to 4")
     return group
 
 

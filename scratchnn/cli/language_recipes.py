@@ -26,13 +26,16 @@ class Recipe:
     tie_weights: bool = False
     embedding_scale: float = 1.0
     dropout: float | None = None  # by how often the model will read the text: see `fitted`
-    dropout_growth: float = 0.08
+    dropout_growth: float = 0.045
+    recurrent_dropout: float | None = None  # unless set, this share of the dropout:
+    recurrent_share: float = 0.0
     batch_size: int = 64
     time_size: int = 32
     lr: float = 0.01
     weight_decay: float = 0.1
     max_grad: float | None = 1.0
     epochs: int | None = None
+    most_epochs: int = 16  # when the user names no length
     published: bool = False  # plain SGD, and no layer normalisation
     slow_down: float = 1.0  # divides the rate after an epoch that is not the best
     first_tokens: int | None = None  # train on these alone
@@ -47,7 +50,7 @@ class Recipe:
     ) -> "Recipe":
         """Fills in what depends on the amount of text and of time."""
         budget = Budget(tokens, weights, minutes)
-        epochs = self.epochs or budget.epochs()
+        epochs = self.epochs or budget.epochs(self.most_epochs)
         dropout = budget.dropout(epochs, self.dropout_growth)
         rows = tokens if keep_batch else max(tokens // (MIN_BATCHES * self.time_size), 4)
         return replace(
@@ -58,7 +61,8 @@ class Recipe:
         )
 
     def regularisation(self) -> dict[str, Any]:
-        recurrent = 0 if self.published else (self.dropout or 0) / 2
+        usual = self.recurrent_share * (self.dropout or 0)
+        recurrent = usual if self.recurrent_dropout is None else self.recurrent_dropout
         return {"dropout_ratio": self.dropout, "recurrent_dropout": recurrent}
 
     def new_model(self, V: int, ids: np.ndarray) -> Rnnlm:
@@ -96,17 +100,22 @@ class Recipe:
 
 
 _BY_WORD = Recipe(
-    level="word", wordvec_size=256, hidden_size=256, tie_weights=True, dropout_growth=0.13
+    level="word",
+    wordvec_size=256,
+    hidden_size=256,
+    tie_weights=True,
+    dropout_growth=0.12,
+    recurrent_share=0.25,
 )
 
 # The best that we know, by level: for a few minutes, and for a long run on a large text.
 RECIPES = {"char": Recipe(), "word": _BY_WORD, "subword": replace(_BY_WORD, level="subword")}
 LONG_RECIPES = {
-    "char": Recipe(layers=2, hidden_size=448, time_size=48, batch_size=48),
+    "char": Recipe(layers=2, hidden_size=448, time_size=48, batch_size=48, dropout_growth=0.06),
     "word": replace(RECIPES["word"], hidden_size=384),
     "subword": replace(RECIPES["subword"], hidden_size=384),
 }
-FINE_TUNING = Recipe(lr=0.002, dropout_growth=0.12)
+FINE_TUNING = Recipe(lr=0.002, dropout_growth=0.12, recurrent_share=0.5, most_epochs=4)
 
 
 def usual_recipe(level: str, tokens: int, minutes: float | None) -> Recipe:

@@ -11,7 +11,7 @@ from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.pretrained import SHIPPED
 from scratchnn.solver import Solver
-from scratchnn.storage.model_file import load
+from scratchnn.storage.model_file import FILE_NAME, load
 from scratchnn.translator import Translator
 from scratchnn.writer import Writer
 
@@ -30,6 +30,7 @@ MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leav
     "batch_tokens": ["tokens in a batch of sentences of like length", "2,000, or fewer"],
     "time_size": ["steps in a batch: how far back the gradient reaches"],
     "dropout": ["the share of units dropped", "more, the more often the data is read"],
+    "recurrent_dropout": ["the same, on the way from step to step", "0 to half the dropout"],
     "lr": ["the learning rate"],
     "weight_decay": ["how fast the weights shrink"],
     "level": ["what a token is"],
@@ -106,7 +107,8 @@ def chosen_model(args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
 
 def open_model(path: str | Path, kind: type[Wanted]) -> Wanted:
     """`path` may also be a shipped model's name."""
-    loaded = load(path if Path(path).exists() else SHIPPED.get(str(path), path))
+    is_there = Path(path).is_file() or (Path(path) / FILE_NAME).is_file()
+    loaded = load(path if is_there else SHIPPED.get(str(path), path))
     if isinstance(loaded, kind):
         return loaded
     if type(loaded) in CHAPTERS:

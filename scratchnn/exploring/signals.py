@@ -1,5 +1,6 @@
 """Every unit's state and gates at every token, and the units that follow something readable."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,13 @@ from scratchnn.training.evaluation import evaluating
 CACHED: dict[Any, dict[str, int]] = {
     LSTMCell: {"tanh(c)": 5, "forget gate": 0, "input gate": 2, "output gate": 3, "candidate": 1},
     GRUCell: {"update gate": 0, "reset gate": 1, "candidate": 2},
+}
+# The stretches of text where a feature is on, and whether it counts up along them.
+FEATURES = {
+    "inside quotation marks": (r"""(?<!\S)"[^"\n]*|“[^”\n]*|「[^」]*|‘(?:[^’\n]|’\w)*""", False),
+    "inside brackets": (r"[(\[][^)\]]*", False),
+    "position in the line": (r".+", True),
+    "position in the word": (r"[^\W\d_]+", True),
 }
 BEST = 3  # units to list for each feature
 
@@ -36,23 +44,14 @@ def record(model: Rnnlm, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.nda
 
 def features(pieces: Sequence[str]) -> dict[str, np.ndarray]:
     """Things that a reader can see, just after each token."""
-    rows, quoted, bracketed, in_line, in_word = [], False, False, 0, 0
-    for piece in pieces:
-        for character in piece:
-            quoted = character in "“「" or (
-                quoted != (character == '"') and character not in "”」\n"
-            )
-            bracketed = character in "([" or (bracketed and character not in ")]")
-            in_line = 0 if character == "\n" else in_line + 1
-            in_word = in_word + 1 if character.isalpha() else 0
-        rows.append((quoted, bracketed, in_line, in_word))
-    names = (
-        "inside quotation marks",
-        "inside brackets",
-        "position in the line",
-        "position in the word",
-    )
-    return dict(zip(names, np.array(rows, float).T, strict=True))
+    text, last = "".join(pieces), np.cumsum([len(piece) for piece in pieces]) - 1
+    found = {}
+    for name, (pattern, counts) in FEATURES.items():
+        values = np.zeros(len(text) + 1)
+        for match in re.finditer(pattern, text):
+            values[match.start() : match.end()] = np.arange(len(match[0])) + 1 if counts else 1
+        found[name] = values[last]
+    return found
 
 
 def trackers(signals: dict[str, np.ndarray], pieces: Sequence[str]) -> list[dict[str, Any]]:
