@@ -20,12 +20,13 @@ def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None)
     array = to_cpu(values)
     if array.dtype.kind not in "iu":
         raise InputError(f"{name} must be integers, not {array.dtype}")
+    array = array.astype(np.int64, copy=False)  # NumPy 2.0 can crash comparing bytes with -1
     wrong = (array < 0) | (array >= stop)
     if ignore is not None:
         wrong &= array != ignore
     if wrong.any():
         raise InputError(f"{name} must lie between 0 and {stop - 1}, but one is {array[wrong][0]}")
-    return array.astype(np.int64, copy=False)
+    return array
 
 
 def take_indices(name: str, values: Any, stop: int, *, ignore: int | None = None) -> Array:

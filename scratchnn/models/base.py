@@ -70,7 +70,7 @@ class Model(Composite, BaseModel):
 
     def count_targets(self, ts: np.ndarray) -> int:
         """How many tokens the loss is a mean over."""
-        return int(np.count_nonzero(ts != PADDING))
+        return int(np.count_nonzero(ts >= 0))
 
     def count_params(self) -> int:
         return sum(param.size for param in distinct(self.params))

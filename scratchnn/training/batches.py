@@ -8,7 +8,6 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
-from scratchnn.layers.indices import PADDING
 
 Batch = tuple[np.ndarray, np.ndarray]
 
@@ -79,7 +78,7 @@ class ByLength(Examples):
         super().__init__(x, t, batch_size, shuffle=shuffle)
         if self.x.ndim != 2 or self.t.ndim != 2:
             raise InputError("batch_tokens needs rows of ids, padded at the end with -1")
-        self.lengths = np.stack([(ids != PADDING).sum(axis=1) for ids in (self.x, self.t)])
+        self.lengths = np.stack([(ids >= 0).sum(axis=1) for ids in (self.x, self.t)])
         self.edges, longest = [0], 0  # of the batches, in the sorted examples
         for row, length in enumerate(self.lengths.max(axis=0)[np.lexsort(self.lengths)].tolist()):
             longest = max(longest, length)

@@ -25,7 +25,9 @@ def count_targets(model: Any, t: np.ndarray) -> int:
     if hasattr(model, "count_targets"):
         return int(model.count_targets(t))
     ignored = [x.ignore_label for x in walk(model) if hasattr(x, "ignore_label")]
-    return int(np.count_nonzero(t != ignored[0])) if ignored and t.dtype.kind in "iu" else t.size
+    if ignored and t.dtype.kind in "iu":
+        return int(np.count_nonzero(t.astype(np.int64) != ignored[0]))
+    return t.size
 
 
 @contextlib.contextmanager
