@@ -1,6 +1,7 @@
 """The text chapter: the Writer, haiku, the shipped models and the scripts."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -159,7 +160,9 @@ def test_compare_writes_one_table_and_one_plot(script, tmp_path):
 def test_output_survives_an_ascii_terminal_and_a_closed_pipe():
     command = [sys.executable, ROOT / GENERATE, "--start", "é", "--length", "1000000"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env={"PYTHONIOENCODING": "ascii"}, **pipes) as process:
+    with subprocess.Popen(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, **pipes
+    ) as process:
         assert process.stdout.read(4) == rb"\xe9"
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()

@@ -12,6 +12,7 @@ from typing import Any
 
 from scratchnn.backend.processes import world
 from scratchnn.cli.resuming import OPTIONS_FILE, new_record, read_record
+from scratchnn.cli.script import at_the_end
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.storage.atomic import write_atomically
@@ -30,7 +31,7 @@ class RunFolder:
             raise InputError(f"the data has changed since {self.path} began")
         if self.writes:
             self.path = self.path if args.resume else new_run_folder(args.out, name)
-            self._lock = _locked(self.path)
+            at_the_end.callback(_locked(self.path).release)
             for leftover in self.path.glob(".*.partial"):  # of a write that was killed
                 leftover.unlink()
         self.path = world.broadcast(self.path)

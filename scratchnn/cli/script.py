@@ -1,6 +1,7 @@
 """The frame around every script: common options, the device, MPI, and errors as one message."""
 
 import argparse
+import contextlib
 import functools
 import io
 import math
@@ -19,6 +20,8 @@ from scratchnn.cli.resuming import resume_command, resumed_options
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
 from scratchnn.notices import notify
 from scratchnn.text.files import decode
+
+at_the_end = contextlib.ExitStack()  # what to let go of when the script ends
 
 
 def script(main: Callable[[], None]) -> Callable[[], None]:
@@ -39,7 +42,8 @@ def script(main: Callable[[], None]) -> Callable[[], None]:
 
 def _explain_mistakes(main: Callable[[], None]) -> None:
     try:
-        main()
+        with at_the_end:
+            main()
         sys.stdout.flush()
     except (InputError, DeviceError, DivergedError) as error:
         sys.exit(f"error: {error}")
