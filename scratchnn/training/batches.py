@@ -83,7 +83,8 @@ class ByLength(Examples):
         for row, length in enumerate(self.lengths.max(axis=0)[np.lexsort(self.lengths)].tolist()):
             longest = max(longest, length)
             if row > self.edges[-1] and (row + 1 - self.edges[-1]) * longest > batch_size:
-                self.edges, longest = [*self.edges, row], length
+                self.edges.append(row)
+                longest = length
         self.edges.append(len(self.x))
 
     def __len__(self) -> int:

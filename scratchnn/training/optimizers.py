@@ -133,14 +133,15 @@ class RMSprop(Optimizer):
         param -= lr * grad / (np.sqrt(h) + EPSILON)
 
 
-def _adam(
-    param: Array, grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
-) -> None:
+def adam_step(
+    grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
+) -> Array:
+    """Update m and v in place, and return what to take off the weight."""
     m *= beta1
     m += grad
     v *= beta2
     v += grad * grad
-    param -= lr * m / (np.sqrt(v) + eps)
+    return lr * m / (np.sqrt(v) + eps)
 
 
 class Adam(Optimizer):
@@ -151,7 +152,6 @@ class Adam(Optimizer):
     """
 
     memory_size = 2
-    rule = staticmethod(fused(_adam))
 
     def __init__(self, lr: float = 0.001, beta1: float = 0.9, beta2: float = 0.999) -> None:
         super().__init__(lr)
@@ -165,6 +165,11 @@ class Adam(Optimizer):
 
     def _epsilon(self, v_weight: float) -> float:
         return EPSILON / (1 - self.beta2) ** 0.5  # the book adds it before the bias correction
+
+    @staticmethod
+    @fused
+    def rule(param: Array, grad: Array, m: Array, v: Array, *adam: float) -> None:
+        param -= adam_step(grad, m, v, *adam)
 
 
 class AdamW(Adam):
@@ -189,6 +194,7 @@ class AdamW(Adam):
 
     @staticmethod
     @fused
-    def rule(param: Array, grad: Array, m: Array, v: Array, shrink: float, *adam: float) -> None:
+    def rule(param: Array, grad: Array, m: Array, v: Array, *settings: float) -> None:
+        shrink, *adam = settings
         param *= shrink
-        _adam(param, grad, m, v, *adam)
+        param -= adam_step(grad, m, v, *adam)

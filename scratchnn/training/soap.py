@@ -14,7 +14,7 @@ import numpy as np
 
 from scratchnn.backend import Array, blocks, fused, matmul, to_cpu, to_device, xp
 from scratchnn.backend.processes import world
-from scratchnn.training.optimizers import AdamW
+from scratchnn.training.optimizers import AdamW, adam_step
 
 MAX_AXES = 2048  # finding n axes costs n³
 INTERVAL = 32  # steps between findings, once training has settled: the axes drift slowly
@@ -27,15 +27,8 @@ def _turn(x: Array, Q: Array) -> Array:
 
 
 @fused
-def _into_step(
-    grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
-) -> None:
-    """Adam's rule, except that the step is left in `grad`."""
-    m *= beta1
-    m += grad
-    v *= beta2
-    v += grad * grad
-    grad[...] = lr * m / (np.sqrt(v) + eps)
+def _into_step(grad: Array, m: Array, v: Array, *adam: float) -> None:
+    grad[...] = adam_step(grad, m, v, *adam)
 
 
 @fused
