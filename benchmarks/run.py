@@ -1,7 +1,7 @@
-"""Time training steps (forward, backward, clip, Adam) and decoding, beside PyTorch and JAX.
+"""Time training steps, scoring and decoding, beside PyTorch and JAX.
 
     python benchmarks/run.py                  needs the extra "bench"
-    python benchmarks/run.py --device gpu     against PyTorch with cuDNN; CUPY_TF32=1 for TF32
+    python benchmarks/run.py --device gpu     CUPY_TF32=1 allows every library TF32
 
 Each library runs in a process of its own, which keeps thread pools and peak memory apart. They
 take turns, so that a slow spell of the machine falls on all of them.
@@ -16,6 +16,7 @@ import resource
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -25,108 +26,127 @@ from workloads import WORKLOADS, Workload
 sys.path.append(str(Path(__file__).parents[1]))  # so that a bare checkout can be timed
 
 # name: module, options
-RUNNERS: dict[str, dict[str, tuple[str, dict[str, bool]]]] = {
-    "cpu": {"PyTorch": ("with_torch", {}), "JAX": ("with_jax", {})},
-    "gpu": {"PyTorch": ("with_torch", {}), "PyTorch graphs": ("with_torch", {"graph": True})},
+LIBRARIES: dict[str, tuple[str, dict[str, bool]]] = {
+    "scratchnn": ("with_scratchnn", {}),
+    "PyTorch": ("with_torch", {}),
+    "JAX": ("with_jax", {}),
+    "PyTorch graphs": ("with_torch", {"graph": True}),
 }
-WARM_UP_STEPS = 5
 
 
-def serve(pipe: Connection, module: str, options: dict[str, bool], name: str, device: str) -> None:
-    """In the child: warm up, time a turn whenever asked, and report peak memory at the end."""
-    work = WORKLOADS[name]
+def takes_part(library: str, work: Workload, device: str) -> bool:
+    if library == "JAX":
+        return work.job != "Haiku" and work.beam == 1
+    return library != "PyTorch graphs" or (device == "gpu" and work.job == "Training")
+
+
+def serve(pipe: Connection, library: str, name: str, device: str) -> None:
+    """Warm up, time a turn whenever asked, and report peak memory at the end."""
+    work, (module, options) = WORKLOADS[name], LIBRARIES[library]
     runner = getattr(importlib.import_module(module), work.job)(work, device, **options)
     gpu_peak = 0
-    for _ in range(WARM_UP_STEPS):
+    for _ in range(4):
         started = time.perf_counter()
-        runner.run(1)
-        step = time.perf_counter() - started
+        runner.run(work.shapes)
+        step = (time.perf_counter() - started) / work.shapes
         gpu_peak = max(gpu_peak, runner.gpu_bytes()) if device == "gpu" else 0
     pipe.send(None)
     while seconds := pipe.recv():
-        steps = 3 * max(1, round(seconds / step / 3))  # "translation" has three kinds of batch
+        steps = work.shapes * max(1, round(seconds / step / work.shapes))
         runner.run(1)
         started = time.perf_counter()
         loss = runner.run(steps)
         step = (time.perf_counter() - started) / steps
         if not math.isfinite(loss):
-            raise ArithmeticError(f"{module} has a loss of {loss} on {name}")
+            raise ArithmeticError(f"{library} has a loss of {loss} on {name}")
         pipe.send(step)
     unit = 1 if sys.platform == "darwin" else 1024
     pipe.send(gpu_peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 
 
-def measure(
-    name: str, runners: dict[str, Any], args: argparse.Namespace
-) -> list[tuple[float, int]]:
-    """Each runner's median seconds a step, and its peak bytes."""
-    context, pipes, children = multiprocessing.get_context("spawn"), [], []
-    for module, options in runners.values():
-        ours, theirs = context.Pipe()
-        children.append(
-            context.Process(
-                target=serve, args=(theirs, module, options, name, args.device), daemon=True
-            )
-        )
-        children[-1].start()
-        theirs.close()
-        pipes.append(ours)
-    for pipe in pipes:
-        pipe.recv()
-    turns: list[list[float]] = [[] for _ in pipes]
+def send_peak_flops(pipe: Connection, device: str) -> None:
+    """The machine's best rate on a large square product."""
+    import scratchnn as nn
+
+    nn.set_device(device)
+    n, times = 8192 if device == "gpu" else 2048, []
+    a = nn.xp.random.random((n, n)).astype("float32")
+    for _ in range(10):
+        started = time.perf_counter()
+        float(nn.matmul(a, a)[0, 0])
+        times.append(time.perf_counter() - started)
+    pipe.send(2 * n**3 / min(times))
+
+
+def in_child(target: Callable[..., None], *args: Any) -> Connection:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    context.Process(target=target, args=(theirs, *args), daemon=True).start()
+    theirs.close()
+    return ours
+
+
+def measure(pipes: dict[str, Connection], args: argparse.Namespace) -> dict[str, tuple[float, int]]:
+    """Each library's median seconds a step, and its peak bytes."""
+    turns: dict[str, list[float]] = {library: [] for library in pipes}
     for _ in range(args.rounds):
-        for pipe, times in zip(pipes, turns, strict=True):
-            time.sleep(
-                0.2 if args.device == "cpu" else 0
-            )  # the last library's threads stop spinning
+        for library, pipe in pipes.items():
+            time.sleep(0.2 if args.device == "cpu" else 0)  # the last one's threads stop spinning
             pipe.send(args.seconds)
-            times.append(pipe.recv())
-    results = []
-    for pipe, times, child in zip(pipes, turns, children, strict=True):
+            turns[library].append(pipe.recv())
+    for pipe in pipes.values():
         pipe.send(0)
-        results.append((statistics.median(times), pipe.recv()))
-        child.join()
-    return results
+    return {name: (statistics.median(turns[name]), pipe.recv()) for name, pipe in pipes.items()}
 
 
-def takes_part(library: str, work: Workload) -> bool:
-    if library == "JAX":
-        return work.model in ("peeky", "language")
-    if library == "PyTorch graphs":  # which need every batch to have one shape
-        return work.job == "Training" and work.model != "residual"
-    return True
+def warmed_up(names: list[str], device: str) -> dict[str, dict[str, Connection]]:
+    """Several jobs may start up together. None is timed until all of them lie idle."""
+    jobs = {
+        name: {
+            library: in_child(serve, library, name, device)
+            for library in LIBRARIES
+            if takes_part(library, WORKLOADS[name], device)
+        }
+        for name in names
+    }
+    for pipes in jobs.values():
+        for pipe in pipes.values():
+            pipe.recv()
+    return jobs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--device", choices=list(RUNNERS), default="cpu")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=7, help="turns for each library (default 7)")
-    parser.add_argument("--seconds", type=float, default=0.7, help="length of a turn (default 0.7)")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each library (default 5)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="length of a turn (default 0.5)")
     args = parser.parse_args()
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # these force older, slower kernels
         os.environ.pop(variable, None)
 
-    runners = {"scratchnn": ("with_scratchnn", {}), **RUNNERS[args.device]}
-    header = ["Job", *(f"{n} ms" for n in runners), "Speed-up", *(f"{n} MB" for n in runners)]
+    peak = in_child(send_peak_flops, args.device).recv()
+    libraries = [n for n in LIBRARIES if takes_part(n, WORKLOADS["addition"], args.device)]
+    header = ["Job", *(f"{n} ms" for n in libraries), "Speed-up", "Of peak", "MB"]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     ratios: dict[str, list[float]] = {}
-    for name in args.only:
-        work = WORKLOADS[name]
-        present = {library: how for library, how in runners.items() if takes_part(library, work)}
-        results = dict(zip(present, measure(name, present, args), strict=True))
-        # Training is held against the faster of PyTorch and JAX, and decoding against PyTorch.
-        kind = "training" if work.job == "Training" else "decoding"
-        peers = {"PyTorch", "JAX"} & set(results) if kind == "training" else {"PyTorch"}
-        ratio = min(results[peer][0] for peer in peers) / results["scratchnn"][0]
-        ratios.setdefault(kind, []).append(ratio)
-        times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in runners]
-        peaks = [f"{results[n][1] / 1e6:.0f}" if n in results else "" for n in runners]
-        print("| " + " | ".join([name, *times, f"{ratio:.2f}×", *peaks]) + " |", flush=True)
+    together = min(max((os.cpu_count() or 1) // 3, 1), 5)
+    for first in range(0, len(args.only), together):
+        for name, pipes in warmed_up(args.only[first : first + together], args.device).items():
+            work, results = WORKLOADS[name], measure(pipes, args)
+            # Training is held against the faster of PyTorch and JAX, and the rest against PyTorch.
+            peers = ["PyTorch", "JAX"] if work.trains else ["PyTorch"]
+            ours = results["scratchnn"][0]
+            ratio = min(results[peer][0] for peer in peers) / ours
+            ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)
+            times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in libraries]
+            share = f"{work.flops() / ours / peak:.0%}" if work.trains else ""
+            memory = " / ".join(f"{results[n][1] / 1e6:.0f}" for n in libraries[:3] if n in results)
+            print(f"| {' | '.join([name, *times, f'{ratio:.2f}×', share, memory])} |", flush=True)
     means = [f"{kind} {statistics.geometric_mean(found):.2f}×" for kind, found in ratios.items()]
-    print(f"\nGeometric mean of the speed-ups: {', '.join(means)}")
+    print(f"\nGeometric means: {', '.join(means)}. Peak: {peak / 1e9:,.0f} GFLOP/s.")
 
 
 if __name__ == "__main__":

@@ -1,98 +1,95 @@
-"""The workloads in JAX: one jitted step with donated buffers, `scan` over time, and Optax."""
+"""The workloads in JAX: each is one jitted call, with donated buffers, and Optax."""
 
 import itertools
-from typing import Any
+import os
 
 import jax
 import jax.numpy as jnp
-import numpy as np
+import jax_models as models
 import optax
-from workloads import LEARNING_RATE, MAX_GRAD, Workload
-
-Tree = Any
-
-
-def lstm(layer: Tree, xs: Tree, state: Tree) -> tuple[Tree, Tree]:
-    def step(state: Tree, ax: Tree) -> tuple[Tree, Tree]:
-        h, c = state
-        f, g, i, o = jnp.split(ax + h @ layer["Wh"], 4, axis=1)
-        c = jax.nn.sigmoid(f) * c + jnp.tanh(g) * jax.nn.sigmoid(i)
-        h = jax.nn.sigmoid(o) * jnp.tanh(c)
-        return (h, c), h
-
-    return jax.lax.scan(step, state, xs @ layer["Wx"] + layer["b"])
+from jax_models import Tree
+from workloads import EVALUATED_WINDOWS, LEARNING_RATE, MAX_GRAD, Workload
 
 
-def gru(layer: Tree, xs: Tree, state: Tree) -> tuple[Tree, Tree]:
-    H = len(layer["Wh"])
-    W_gates, W_candidate = jnp.split(layer["Wh"], [2 * H], axis=1)
-
-    def step(state: Tree, ax: Tree) -> tuple[Tree, Tree]:
-        (h,) = state
-        z, r = jnp.split(jax.nn.sigmoid(ax[:, : 2 * H] + h @ W_gates), 2, axis=1)
-        h = h + z * (jnp.tanh(ax[:, 2 * H :] + (r * h) @ W_candidate) - h)
-        return (h,), h
-
-    return jax.lax.scan(step, state, xs @ layer["Wx"] + layer["b"])
+def keep_all(x: Tree) -> Tree:
+    return x
 
 
-def output_loss(params: Tree, hs: Tree, ts: Tree) -> Tree:
-    scores = hs.reshape(ts.size, -1) @ params["W"] + params["b"]
-    return optax.softmax_cross_entropy_with_integer_labels(scores, ts.ravel()).mean()
+class Runner:
+    def __init__(self, work: Workload, device: str) -> None:
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the others need the GPU too
+        jax.config.update("jax_platforms", "cuda" if device == "gpu" else "cpu")
+        if device == "gpu" and os.environ.get("CUPY_TF32") != "1":
+            jax.config.update("jax_default_matmul_precision", "highest")
+        self.params, self.key = models.initial_params(work), jax.random.key(0)
+        stateful = self.params["layers"] if work.model == "language" else []
+        self.state = [models.zero_state(layer, work.batch) for layer in stateful]
+        self.batches = itertools.cycle(
+            [[jnp.asarray(ids.T) for ids in pair] for pair in work.batches()]
+        )
+
+    def gpu_bytes(self) -> int:
+        return jax.devices()[0].memory_stats()["peak_bytes_in_use"]
 
 
-def peeky_loss(params: Tree, state: Tree, xs: Tree, ts: Tree) -> tuple[Tree, Tree]:
-    encoder, decoder = params["layers"]
-    (h, _), _ = lstm(encoder, params["embed"][xs], state[0])
-    peek = jnp.broadcast_to(h, (len(ts) - 1, *h.shape))
-    inputs = jnp.concatenate([peek, params["target_embed"][ts[:-1]]], axis=2)
-    _, hs = lstm(decoder, inputs, (h, jnp.zeros_like(h)))
-    return output_loss(params, jnp.concatenate([peek, hs], axis=2), ts[1:]), state
+class Training(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        super().__init__(work, device)
+        rule = getattr(optax, work.optimizer.lower())(LEARNING_RATE)
+        optimizer = optax.chain(optax.clip_by_global_norm(MAX_GRAD), rule)
+        gradient = jax.value_and_grad(models.LOSSES[work.model], has_aux=True)
+
+        def step(carried: Tree, xs: Tree, ts: Tree) -> tuple[Tree, Tree]:
+            params, moments, state, key = carried
+            keys = list(jax.random.split(key, 5)) if work.dropout else [key]
+
+            def drop(x: Tree) -> Tree:
+                kept = jax.random.bernoulli(keys.pop(), 1 - work.dropout, x.shape)
+                return jnp.where(kept, x / (1 - work.dropout), 0)
+
+            (loss, state), grads = gradient(params, state, drop, xs, ts)
+            updates, moments = optimizer.update(grads, moments)
+            return (optax.apply_updates(params, updates), moments, state, keys[0]), loss
+
+        self.carried = self.params, optimizer.init(self.params), self.state, self.key
+        self.step = jax.jit(step, donate_argnums=0)
+
+    def run(self, steps: int) -> float:
+        for xs, ts in itertools.islice(self.batches, steps):
+            self.carried, loss = self.step(self.carried, xs, ts)
+        jax.block_until_ready(self.carried)
+        return float(loss)
 
 
-def language_loss(params: Tree, state: Tree, xs: Tree, ts: Tree) -> tuple[Tree, Tree]:
-    hs, ends = params["embed"][xs], []
-    for layer, start in zip(params["layers"], state, strict=True):
-        end, hs = (lstm if len(start) == 2 else gru)(layer, hs, start)
-        ends.append(end)
-    return output_loss(params, hs, ts), ends
+PlainLoop = Training
 
 
-def initial_params(work: Workload) -> Tree:
-    V, D, H, rng = work.vocab, work.wordvec, work.hidden, np.random.default_rng(0)
-    width = (4 if work.cell == "lstm" else 3) * H
+class Evaluating(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        super().__init__(work, device)
+        self.window = jax.jit(models.language, static_argnums=2)
 
-    def matrix(rows: int, columns: int) -> Tree:
-        return jnp.asarray(rng.standard_normal((rows, columns), np.float32) * rows**-0.5)
-
-    inputs = [D, H + D] if work.source_steps else [D] + [H] * (work.layers - 1)
-    layers = [
-        {"Wx": matrix(n, width), "Wh": matrix(H, width), "b": jnp.zeros(width)} for n in inputs
-    ]
-    params = {"embed": matrix(V, D), "layers": layers, "b": jnp.zeros(V)}
-    if work.source_steps:
-        return params | {"target_embed": matrix(V, D), "W": matrix(2 * H, V)}
-    return params | {"W": matrix(H, V)}
+    def run(self, steps: int) -> float:
+        losses = []
+        for xs, ts in itertools.islice(self.batches, steps * EVALUATED_WINDOWS):
+            loss, self.state = self.window(self.params, self.state, keep_all, xs, ts)
+            losses.append(loss)
+        return sum(map(float, losses))
 
 
-class Sampling:
+class Sampling(Runner):
     """One compiled scan for the whole sample, so nothing can be shown until it ends."""
 
     def __init__(self, work: Workload, device: str) -> None:
-        jax.config.update("jax_platforms", device)
-        self.params, self.key = initial_params(work), jax.random.key(0)
+        super().__init__(work, device)
 
         def sample(params: Tree, key: Tree) -> Tree:
             def step(carried: Tree, key: Tree) -> tuple[Tree, Tree]:
-                (ids, state), ends = carried, []
-                hs = params["embed"][ids][None]
-                for layer, start in zip(params["layers"], state, strict=True):
-                    end, hs = lstm(layer, hs, start)
-                    ends.append(end)
-                ids = jax.random.categorical(key, hs[0] @ params["W"] + params["b"])
-                return (ids, ends), ids
+                hs, state = models.language_features(params, *carried)
+                ids = jax.random.categorical(key, hs @ params["W"] + params["b"])
+                return (state, ids), ids
 
-            first = jnp.zeros(1, int), [(jnp.zeros((1, work.hidden)),) * 2] * work.layers
+            first = self.state, jnp.zeros((1, work.batch), int)
             return jax.lax.scan(step, first, jax.random.split(key, work.steps))[1]
 
         self.sample = jax.jit(sample)
@@ -101,31 +98,25 @@ class Sampling:
         return sum(len(self.sample(self.params, self.key).tolist()) for _ in range(steps))
 
 
-class Training:
+class Translating(Runner):
+    """Greedy only, as one compiled scan."""
+
     def __init__(self, work: Workload, device: str) -> None:
-        jax.config.update("jax_platforms", device)
-        optimizer = optax.chain(optax.clip_by_global_norm(MAX_GRAD), optax.adam(LEARNING_RATE))
-        gradient = jax.value_and_grad(
-            peeky_loss if work.source_steps else language_loss, has_aux=True
-        )
+        super().__init__(work, device)
 
-        def step(carried: Tree, xs: Tree, ts: Tree) -> tuple[Tree, Tree]:
-            params, moments, state = carried
-            (loss, state), grads = gradient(params, state, xs, ts)
-            updates, moments = optimizer.update(grads, moments)
-            return (optax.apply_updates(params, updates), moments, state), loss
+        def translate(params: Tree, xs: Tree) -> Tree:
+            first, question = models.residual_encode(params, keep_all, xs)
 
-        params, parts = initial_params(work), 2 if work.cell == "lstm" else 1
-        shape = (work.batch, work.hidden)
-        state = [tuple(jnp.zeros(shape) for _ in range(parts)) for _ in range(work.layers)]
-        self.carried = params, optimizer.init(params), state
-        self.step = jax.jit(step, donate_argnums=0)
-        self.batches = itertools.cycle(
-            [[jnp.asarray(ids.T) for ids in pair] for pair in work.batches()]
-        )
+            def step(carried: Tree, _: None) -> tuple[Tree, Tree]:
+                state, ids = carried
+                scores, state = models.residual_decode(params, state, keep_all, ids, question)
+                ids = scores.argmax(axis=2)
+                return (state, ids), ids
+
+            return jax.lax.scan(step, (first, jnp.zeros_like(xs[:1])), length=work.steps)[1]
+
+        self.translate = jax.jit(translate)
 
     def run(self, steps: int) -> float:
-        for xs, ts in itertools.islice(self.batches, steps):
-            self.carried, loss = self.step(self.carried, xs, ts)
-        jax.block_until_ready(self.carried)
-        return float(loss)
+        batches = itertools.islice(self.batches, steps)
+        return sum(len(self.translate(self.params, xs).tolist()) for xs, _ in batches)

@@ -1,17 +1,26 @@
 """The workloads in scratchnn, through the calls that users make."""
 
 import itertools
+import string
 from typing import Any
 
-from workloads import LABEL_SMOOTHING, LEARNING_RATE, MAX_GRAD, Workload
+import numpy as np
+from workloads import EVALUATED_WINDOWS, LABEL_SMOOTHING, LEARNING_RATE, MAX_GRAD, Workload
 
 import scratchnn as nn
 from scratchnn.cli.translation_recipes import BIGRU
 from scratchnn.training.step import TrainingStep
 
+MODELS: dict[str, Any] = {
+    "language": nn.Rnnlm,
+    "peeky": nn.PeekySeq2seq,
+    "attention": nn.AttentionSeq2seq,
+}
+
 
 def new_model(work: Workload, device: str) -> Any:
-    nn.set_device(device, mode="replayed")
+    nn.set_device(device)
+    np.random.seed(0)
     sizes = work.vocab, work.wordvec, work.hidden
     if work.model == "bigru":
         return BIGRU.new_model(work.vocab, work.vocab, work.steps)
@@ -19,8 +28,12 @@ def new_model(work: Workload, device: str) -> Any:
         return nn.ResidualSeq2seq(
             *sizes, dropout_ratio=work.dropout, label_smoothing=LABEL_SMOOTHING
         )
-    kind = nn.PeekySeq2seq if work.model == "peeky" else nn.Rnnlm
-    return kind(*sizes, cell=work.cell, num_layers=work.layers)
+    return MODELS[work.model](*sizes, cell=work.cell, num_layers=work.layers)
+
+
+def new_writer(work: Workload, device: str) -> nn.Writer:
+    characters = "\n " + string.ascii_lowercase + "".join(map(chr, range(0x4E00, 0xA000)))
+    return nn.Writer(new_model(work, device), nn.learn_tokenizer(characters[: work.vocab]))
 
 
 class Runner:
@@ -45,13 +58,48 @@ class Training(Runner):
         return super().gpu_bytes() + graphs
 
 
-class Sampling(Runner):
+class PlainLoop(Runner):
     def __init__(self, work: Workload, device: str) -> None:
-        tokenizer = nn.learn_tokenizer("".join(chr(48 + k) for k in range(work.vocab)))
-        self.writer, self.length = nn.Writer(new_model(work, device), tokenizer), work.steps
+        self.model = new_model(work, device)
+        self.optimizer = getattr(nn, work.optimizer)(LEARNING_RATE)
+        self.batches = itertools.cycle(work.batches())
 
     def run(self, steps: int) -> float:
-        return sum(len(self.writer.generate(length=self.length)) for _ in range(steps))
+        for xs, ts in itertools.islice(self.batches, steps):
+            loss = self.model.forward(xs, ts)
+            self.model.backward()
+            nn.clip_grads(self.model.grads, MAX_GRAD)
+            self.optimizer.update(self.model.params, self.model.grads)
+        return float(loss)
+
+
+class Evaluating(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        self.work, self.model = work, new_model(work, device)
+        self.corpus = np.random.randint(
+            work.vocab, size=EVALUATED_WINDOWS * work.batch * work.steps + 1
+        )
+
+    def run(self, steps: int) -> float:
+        sizes = self.work.batch, self.work.steps
+        return sum(nn.eval_perplexity(self.model, self.corpus, *sizes) for _ in range(steps))
+
+
+class Sampling(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        self.work, self.writer = work, new_writer(work, device)
+
+    def run(self, steps: int) -> float:
+        options = {"length": self.work.steps, "n": self.work.batch}
+        return sum(len(self.writer.generate(**options)) for _ in range(steps))
+
+
+class Haiku(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        self.writer = new_writer(work, device)
+
+    def run(self, steps: int) -> float:
+        return sum(len(nn.haiku(self.writer, 3, seed=0)) for _ in range(steps))
 
 
 class Translating(Runner):

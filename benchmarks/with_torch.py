@@ -1,134 +1,162 @@
-"""The workloads in PyTorch: nn.LSTM and nn.GRU (oneDNN or cuDNN), and fused Adam."""
+"""The workloads in PyTorch: oneDNN or cuDNN, fused optimizers, and batches already in place."""
 
 import itertools
 import os
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
-from with_torch_translation import BiGRU, Residual, Translating
-from workloads import LEARNING_RATE, MAX_GRAD, Workload
-
-__all__ = ["Sampling", "Training", "Translating"]
+from torch_models import MODELS, LanguageModel, Residual
+from workloads import EVALUATED_WINDOWS, LEARNING_RATE, MAX_GRAD, Workload
 
 
-class Peeky(nn.Module):
-    def __init__(self, work: Workload) -> None:
-        super().__init__()
-        V, D, H = work.vocab, work.wordvec, work.hidden
-        self.source_embed, self.target_embed = nn.Embedding(V, D), nn.Embedding(V, D)
-        self.encoder, self.decoder = nn.LSTM(D, H), nn.LSTM(H + D, H)
-        self.affine = nn.Linear(2 * H, V)
-
-    def forward(self, xs: Tensor, ts: Tensor) -> Tensor:
-        _, (h, _) = self.encoder(self.source_embed(xs))
-        peek = h.expand(len(ts) - 1, -1, -1)
-        inputs = torch.cat([peek, self.target_embed(ts[:-1])], dim=2)
-        hs, _ = self.decoder(inputs, (h, torch.zeros_like(h)))
-        scores = self.affine(torch.cat([peek, hs], dim=2))
-        return cross_entropy(scores.flatten(0, 1), ts[1:].flatten())
-
-
-class LanguageModel(nn.Module):
-    state: Tensor
-
-    def __init__(self, work: Workload) -> None:
-        super().__init__()
-        self.is_lstm = work.cell == "lstm"
-        self.embed = nn.Embedding(work.vocab, work.wordvec)
-        self.rnn = (nn.LSTM if self.is_lstm else nn.GRU)(work.wordvec, work.hidden, work.layers)
-        self.affine = nn.Linear(work.hidden, work.vocab)
-        shape = (1 + self.is_lstm, work.layers, work.batch, work.hidden)
-        self.register_buffer("state", torch.zeros(shape))
-
-    def forward(self, xs: Tensor, ts: Tensor) -> Tensor:
-        start = self.state.clone()  # the buffer is updated in place, as a CUDA graph needs
-        hs, end = self.rnn(self.embed(xs), tuple(start) if self.is_lstm else start[0])
-        with torch.no_grad():
-            torch.stack(end if self.is_lstm else (end,), out=self.state)
-        return cross_entropy(self.affine(hs).flatten(0, 1), ts.flatten())
-
-
-MODELS: dict[str, Any] = {
-    "peeky": Peeky,
-    "language": LanguageModel,
-    "residual": Residual,
-    "bigru": BiGRU,
-}
-
-
-class Sampling:
-    """A loop over nn.LSTMCell, which is faster than nn.LSTM one step at a time."""
-
+class Runner:
     def __init__(self, work: Workload, device: str) -> None:
+        tf32 = os.environ.get("CUPY_TF32") == "1"  # one switch for every library
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
         self.work, self.where = work, "cuda" if device == "gpu" else "cpu"
-        widths = [work.wordvec] + [work.hidden] * (work.layers - 1)
-        self.embed = nn.Embedding(work.vocab, work.wordvec).to(self.where)
-        self.cells = [nn.LSTMCell(width, work.hidden).to(self.where) for width in widths]
-        self.affine = nn.Linear(work.hidden, work.vocab).to(self.where)
-
-    @torch.inference_mode()
-    def run(self, steps: int) -> float:
-        written = []
-        for _ in range(steps):
-            ids = torch.zeros(1, dtype=torch.long, device=self.where)
-            states: list[Any] = [None] * len(self.cells)
-            for _ in range(self.work.steps):
-                h = self.embed(ids)
-                for k, cell in enumerate(self.cells):
-                    h, _ = states[k] = cell(h, states[k])
-                ids = torch.multinomial(self.affine(h).softmax(dim=1), 1)[0]
-                written.append(ids.item())
-        return len(written)
+        self.batches = itertools.cycle(
+            [[torch.tensor(ids.T.copy()).to(self.where) for ids in pair] for pair in work.batches()]
+        )
 
     def gpu_bytes(self) -> int:
         return torch.cuda.max_memory_reserved()
 
 
-class Training:
-    """Batches are time-major and already on the device, which is PyTorch's best case."""
+class Training(Runner):
+    """With `graph`, each shape of batch gets a CUDA graph of the whole step."""
 
     def __init__(self, work: Workload, device: str, graph: bool = False) -> None:
-        tf32 = os.environ.get("CUPY_TF32") == "1"  # one switch for both libraries
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
-        where = "cuda" if device == "gpu" else "cpu"
-        self.model = MODELS[work.model](work).to(where)
+        super().__init__(work, device)
+        self.model = MODELS[work.model](work).to(self.where)
         self.params = list(self.model.parameters())
-        self.optimizer = torch.optim.Adam(self.params, LEARNING_RATE, fused=True, capturable=graph)
-        self.batches = itertools.cycle(
-            [[torch.tensor(ids.T.copy(), device=where) for ids in pair] for pair in work.batches()]
+        self.optimizer = getattr(torch.optim, work.optimizer)(
+            self.params, LEARNING_RATE, fused=True, **({"capturable": True} if graph else {})
         )
-        self.graph = self._capture() if graph else None
+        shapes = itertools.islice(self.batches, work.shapes * graph)
+        self.graphs = {batch[0].shape: self._capture(batch) for batch in shapes}
 
-    def _train(self, xs: Tensor, ts: Tensor) -> None:
+    def _train(self, xs: Tensor, ts: Tensor) -> Tensor:
         self.optimizer.zero_grad()
         loss = self.model(xs, ts)
         loss.backward()
         nn.utils.clip_grad_norm_(self.params, MAX_GRAD, foreach=True)
         self.optimizer.step()
-        self.loss = loss.detach()
+        return loss.detach()
 
-    def _capture(self) -> torch.cuda.CUDAGraph:
-        self.inputs = [ids.clone() for ids in next(self.batches)]
+    def _capture(self, batch: list[Tensor]) -> tuple[Any, list[Tensor], Tensor]:
+        inputs = [ids.clone() for ids in batch]
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(3):
-                self._train(*self.inputs)
+                self._train(*inputs)
         with torch.cuda.graph(graph, stream=stream):
-            self._train(*self.inputs)
-        return graph
+            return graph, inputs, self._train(*inputs)
 
     def run(self, steps: int) -> float:
         for batch in itertools.islice(self.batches, steps):
-            if self.graph is None:
-                self._train(*batch)
-            else:
-                for fixed, ids in zip(self.inputs, batch, strict=True):
+            if self.graphs:
+                graph, inputs, loss = self.graphs[batch[0].shape]
+                for fixed, ids in zip(inputs, batch, strict=True):
                     fixed.copy_(ids)
-                self.graph.replay()
-        return self.loss.item()
+                graph.replay()
+            else:
+                loss = self._train(*batch)
+        return loss.item()
 
-    def gpu_bytes(self) -> int:
-        return torch.cuda.max_memory_reserved()
+
+PlainLoop = Training
+
+
+class Evaluating(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        super().__init__(work, device)
+        self.model = LanguageModel(work).to(self.where).eval()
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        windows = itertools.islice(self.batches, steps * EVALUATED_WINDOWS)
+        return float(sum(self.model(xs, ts) for xs, ts in windows))
+
+
+class Sampling(Runner):
+    """A loop over nn.LSTMCell, which is faster than nn.LSTM one step at a time."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        super().__init__(work, device)
+        widths = [work.wordvec] + [work.hidden] * (work.layers - 1)
+        self.embed = nn.Embedding(work.vocab, work.wordvec).to(self.where)
+        self.cells = [nn.LSTMCell(width, work.hidden).to(self.where) for width in widths]
+        self.affine = nn.Linear(work.hidden, work.vocab).to(self.where)
+
+    def step(self, states: list[Any], ids: Tensor) -> Tensor:
+        h = self.embed(ids)
+        for k, cell in enumerate(self.cells):
+            h, _ = states[k] = cell(h, states[k])
+        return self.affine(h)
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        written = []
+        for _ in range(steps):
+            ids = torch.zeros(self.work.batch, dtype=torch.long, device=self.where)
+            states: list[Any] = [None] * len(self.cells)
+            for _ in range(self.work.steps):
+                ids = torch.multinomial(self.step(states, ids).softmax(dim=1), 1)[:, 0]
+                written.append(ids.tolist())
+        return len(written)
+
+
+class Haiku(Sampling):
+    """Our own rules and search, around PyTorch's step."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        import with_scratchnn
+
+        super().__init__(work, device)
+
+        def step(states: list[Any], ids: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+            states = [state if isinstance(state, tuple) else None for state in states]
+            return self.step(states, torch.from_numpy(ids).to(self.where)).cpu().numpy(), states
+
+        self.poet = with_scratchnn.Haiku(work, "cpu")
+        vars(self.poet.writer.model)["new_step"] = lambda N: step
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        return self.poet.run(steps)
+
+
+class Translating(Runner):
+    """Greedy or beam search, for `steps` tokens: with random weights, no sentence ends early."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        super().__init__(work, device)
+        self.model = Residual(work).to(self.where).eval()
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        for xs, _ in itertools.islice(self.batches, steps):
+            written = (self._greedy if self.work.beam == 1 else self._beam)(xs).tolist()
+        return len(written)
+
+    def _greedy(self, xs: Tensor) -> Tensor:
+        (state, *question), written = self.model.encode(xs), [torch.zeros_like(xs[:1])]
+        for _ in range(self.work.steps):
+            scores, state = self.model.decode(written[-1], state, *question)
+            written.append(scores.argmax(dim=2))
+        return torch.cat(written)
+
+    def _beam(self, xs: Tensor) -> Tensor:
+        (state, *question), N, K = self.model.encode(xs), xs.shape[1], self.work.beam
+        written, log_p = torch.zeros_like(xs[:1]), torch.zeros(N, 1, device=xs.device)
+        for _ in range(self.work.steps):
+            scores, state = self.model.decode(written[-1:], state, *question)
+            width, V = log_p.shape[1], scores.shape[2]
+            log_p, chosen = (log_p.view(-1, 1) + scores[0].log_softmax(dim=1)).view(N, -1).topk(K)
+            rows = (chosen // V + width * torch.arange(N, device=xs.device)[:, None]).flatten()
+            state = tuple(part[:, rows] for part in state)
+            written = torch.cat([written[:, rows], (chosen % V).view(1, -1)])
+        return written

@@ -7,11 +7,17 @@ import numpy as np
 MAX_GRAD = 5.0
 LEARNING_RATE = 0.001
 LABEL_SMOOTHING = 0.1
+GATES = {"rnn": 1, "gru": 3, "lstm": 4}
+EVALUATED_WINDOWS = 8  # in one call
+
+# Tatoeba's French in batches of 2,000 tokens: one batch for each quarter of the lengths. One in
+# four has padded sources. (rows, shortest source, longest source, target with its start and end)
+SENTENCES = [(222, 7, 7, 9), (181, 8, 10, 11), (142, 12, 12, 14), (100, 15, 15, 20)]
 
 
 @dataclass(frozen=True)
 class Workload:
-    model: str  # "language" (stateful), "peeky", "residual" or "bigru"
+    model: str  # "language" (stateful), "peeky", "attention", "residual" or "bigru"
     vocab: int
     wordvec: int
     hidden: int
@@ -22,41 +28,91 @@ class Workload:
     cell: str = "lstm"
     dropout: float = 0.0
     job: str = "Training"  # the class that does it, in each library's module
+    optimizer: str = "Adam"
     beam: int = 1
+
+    @property
+    def trains(self) -> bool:
+        return self.job in ("Training", "PlainLoop")
+
+    @property
+    def shapes(self) -> int:
+        """How many steps it takes to see every shape of batch."""
+        return len(SENTENCES) if self.model == "residual" and self.trains else 1
 
     def batches(self, count: int = 8) -> list[tuple[np.ndarray, np.ndarray]]:
         """Seeded (xs, ts) pairs. An answer that begins with a start token is one longer."""
         rng = np.random.default_rng(0)
-        if self.model == "residual" and self.job == "Training":
-            return self._sentences(rng)
-        widths = self.source_steps or self.steps, self.steps + (self.model == "peeky")
+        if self.shapes > 1:
+            return [self._sentences(rng, *shape) for shape in SENTENCES]
+        widths = (
+            self.source_steps or self.steps,
+            self.steps + (self.model in ("peeky", "attention")),
+        )
         xs, ts = (rng.integers(self.vocab, size=(count, self.batch, width)) for width in widths)
         return list(zip(xs, ts, strict=True))
 
-    def _sentences(self, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Batches by length: short, usual and long sentences, the sources unequal and padded."""
-        batches = []
-        for T in (self.steps * 2 // 3, self.steps, self.steps * 2):
-            N = self.batch * self.steps // T
-            xs, ts = rng.integers(self.vocab, size=(2, N, T + 1))
-            xs[np.arange(T + 1) >= rng.integers(T - 2, T + 2, size=(N, 1))] = -1
-            batches.append((xs, ts))
-        return batches
+    def _sentences(
+        self, rng: np.random.Generator, N: int, shortest: int, S: int, T: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        xs, ts = (rng.integers(self.vocab, size=(N, width)) for width in (S, T))
+        xs[np.arange(S) >= rng.integers(shortest, S + 1, size=(N, 1))] = -1
+        return xs, ts
+
+    def flops(self) -> float:
+        """Of a training step's products: six for each weight and token that meet."""
+        V, D, H, gates = self.vocab, self.wordvec, self.hidden, GATES[self.cell]
+
+        def layer(inputs: int, width: int) -> int:
+            return gates * width * (inputs + width)
+
+        # The weights that each token of the source meets, each of the target, and each row once.
+        source, target, once = {
+            "language": (0, layer(D, H) + (self.layers - 1) * layer(H, H) + H * V, 0),
+            "peeky": (layer(D, H), layer(D, H) + 2 * H * V, gates * H * H),
+            "attention": (layer(D, H), layer(D, H) + 2 * H * V, 0),
+            "residual": (2 * layer(H, H // 2), 2 * layer(H, H) + H * H + H * V, 0),
+            "bigru": (2 * layer(D, H // 2), 2 * layer(0, H // 4) + H // 2 * V, gates * H * H // 2),
+        }[self.model]
+        shapes = [(N, S, T - 1) for N, _, S, T in SENTENCES] if self.shapes > 1 else None
+        shapes = shapes or [(self.batch, self.source_steps, self.steps)]
+        return 6 * float(np.mean([N * (S * source + T * target + once) for N, S, T in shapes]))
 
 
-_CHARACTERS = Workload("language", vocab=65, wordvec=64, hidden=256, batch=50, steps=50, layers=2)
-_FRENCH = Workload("residual", 4000, 256, 256, batch=150, steps=12, source_steps=11, dropout=0.1)
+_ADDITION = Workload("peeky", vocab=13, wordvec=16, hidden=128, batch=128, steps=4, source_steps=7)
+_CHARACTERS = Workload("language", 65, 64, 256, batch=50, steps=50, layers=2)
+_WORDS = Workload("language", 10_000, 100, 100, batch=20, steps=35)
+_FRENCH = Workload("residual", 4000, 256, 256, batch=64, steps=12, source_steps=11, dropout=0.1)
 
 WORKLOADS = {
-    "addition": Workload("peeky", 13, 16, 128, batch=128, steps=4, source_steps=7),
+    # The chapters' models
+    "addition": _ADDITION,
     "sqrt": Workload("peeky", 13, 16, 192, batch=128, steps=5, source_steps=5),
+    "dates": Workload("attention", 59, 16, 256, batch=128, steps=10, source_steps=29),
     "char-lstm": _CHARACTERS,
     "char-gru": replace(_CHARACTERS, cell="gru"),
-    "ptb-small": Workload("language", 10_000, 100, 100, batch=20, steps=35),
-    "ptb-medium": Workload("language", 10_000, 650, 650, batch=20, steps=35, layers=2),
+    "ptb-small": _WORDS,
+    "ptb-medium": replace(_WORDS, wordvec=650, hidden=650, layers=2),
     "translation": _FRENCH,
-    "bigru": Workload("bigru", 345, 345, 512, batch=256, steps=21, source_steps=15, dropout=0.25),
+    "bigru": Workload("bigru", 345, 345, 512, 256, 21, source_steps=15, cell="gru", dropout=0.25),
+    # Unusual sizes
+    "odd-rnn": Workload("language", 83, 47, 203, batch=37, steps=41, layers=2, cell="rnn"),
+    "batch-1": replace(_CHARACTERS, batch=1),
+    "batch-512": Workload("language", 97, 33, 150, batch=512, steps=20, cell="gru"),
+    "steps-500": Workload("language", 97, 33, 150, batch=16, steps=500),
+    "vocab-50k": Workload("language", 50_000, 130, 130, batch=24, steps=30),
+    # The book's loop: forward, backward, clip_grads, update
+    "loop-addition": replace(_ADDITION, job="PlainLoop"),
+    "loop-ptb": replace(_WORDS, job="PlainLoop", optimizer="SGD"),
+    # Using a model
+    "score-chars": replace(_CHARACTERS, job="Evaluating", batch=32, steps=64),
+    "score-words": replace(_WORDS, job="Evaluating", batch=10),
     "sample": replace(_CHARACTERS, job="Sampling", batch=1, steps=400),
-    "greedy": replace(_FRENCH, job="Translating", batch=64),
-    "beam": replace(_FRENCH, job="Translating", batch=64, beam=5),
+    "sample-64": replace(_CHARACTERS, job="Sampling", batch=64, steps=100),
+    "sample-words": replace(_WORDS, job="Sampling", batch=1, steps=100),
+    "haiku": replace(_CHARACTERS, job="Haiku"),
+    "greedy-1": replace(_FRENCH, job="Translating", batch=1),
+    "greedy-64": replace(_FRENCH, job="Translating"),
+    "beam-1": replace(_FRENCH, job="Translating", batch=1, beam=5),
+    "beam-64": replace(_FRENCH, job="Translating", beam=5),
 }

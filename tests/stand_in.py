@@ -298,7 +298,7 @@ cupy.copyto = lambda array, value, where: launch(
 )
 cupy.matmul = lambda a, b, out: np.matmul(a, b, out=out)
 cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: seed)
-cupy.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=lambda: None)
+cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0)
 cupy.cuda = SimpleNamespace(
     Device=lambda number=0: SimpleNamespace(id=number, use=lambda: None),
     MemoryPool=lambda allocator: SimpleNamespace(malloc=None),

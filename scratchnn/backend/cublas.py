@@ -83,6 +83,10 @@ def gemm(a: Any, b: Any, out: Any) -> None:
     if not all(isinstance(x, cupy.ndarray) for x in (a, b, out)):
         raise TypeError("an array is on the CPU: call set_device before building layers or models")
 
+    if a.size == 0 or b.size == 0:  # cuBLAS refuses a leading dimension of 0
+        out.fill(0)
+        return
+
     a, b, c = (x if layout(x.shape, x.strides, x.itemsize) else x.copy("C") for x in (a, b, out))
     layouts: list[Any] = [layout(x.shape, x.strides, x.itemsize) for x in (a, b, c)]
     flipped = layouts[2].transposed

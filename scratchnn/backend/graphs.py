@@ -7,12 +7,13 @@ whatever changes between calls has to be an argument, or live in GPU memory that
 import contextlib
 import gc
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from scratchnn.backend.device import Array, current, to_device, xp
 
-MAX_GRAPHS = 64
+MAX_GRAPHS = 1024  # Tatoeba's sentences, batched by length, come in about 400 shapes
+SPARE_BYTES = 1 << 30  # of freed memory, that CuPy may keep beside the graphs'
 
 
 class _Recording(NamedTuple):
@@ -30,6 +31,18 @@ def _lasting_allocator() -> Callable[[int], Any]:
         return xp.cuda.MemoryPointer(blocks[-1], 0)
 
     return allocate
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """So that no old graph or pool is torn down in the middle of a recording."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Replayed:
@@ -71,10 +84,10 @@ class Replayed:
         return recording
 
     def _record(self, arrays: Sequence[Array]) -> _Recording | None:
-        gc.collect()  # so that no old graph or pool is torn down in the middle of the recording
-        xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
+        if xp.get_default_memory_pool().free_bytes() > SPARE_BYTES:
+            xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
         inputs = [None if a is None else xp.empty(a.shape, a.dtype, "F") for a in arrays]
-        with self.stream, xp.cuda.using_allocator(self.pool.malloc):
+        with _no_collection(), self.stream, xp.cuda.using_allocator(self.pool.malloc):
             self.stream.begin_capture()
             try:
                 outputs = self.function(*inputs)

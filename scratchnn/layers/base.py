@@ -95,4 +95,4 @@ def as_rows(xs: Array) -> Array:
 
 def as_sequence(rows: Array, N: int) -> Array:
     """(T·N, D) -> (N, T, D), the inverse of `as_rows`."""
-    return rows.reshape(-1, N, rows.shape[1]).swapaxes(0, 1)
+    return rows.reshape(len(rows) // N, N, rows.shape[1]).swapaxes(0, 1)

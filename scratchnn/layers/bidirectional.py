@@ -1,5 +1,7 @@
 """Two recurrent layers over one sequence, one from each end."""
 
+from typing import Any
+
 from scratchnn.backend import Array, concatenate, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
@@ -16,8 +18,8 @@ class TimeBidirectional(Composite):
             raise InputError("build the second layer, and only that one, with reverse=True")
         super().__init__(forward_layer, reverse_layer)
 
-    def forward(self, xs: Array, *, lengths: Array = None) -> Array:
-        return concatenate(*(layer.forward(xs, lengths=lengths) for layer in self.layers))
+    def forward(self, xs: Array, *, lengths: Array = None, **options: Any) -> Array:
+        return concatenate(*(x.forward(xs, lengths=lengths, **options) for x in self.layers))
 
     def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
         """`dstate` may hold the gradient of `h`; `dhs` may then be None."""

@@ -52,14 +52,24 @@ class TimeRecurrent(Layer):
         self._state_was_set = False
 
     def forward(
-        self, xs: Array, *, lengths: Array = None, state: State | None = None, peek: Array = None
+        self,
+        xs: Array,
+        *,
+        lengths: Array = None,
+        state: State | None = None,
+        peek: Array = None,
+        repeat: int = 0,
     ) -> Array:
         """Steps from `lengths[n]` on are padding: they leave the state alone and output zeros.
 
         `state` is a first state for this call; parts left out are zero. `peek`, (N, P), is an
-        input that is the same at every step. It owns the first P rows of Wx.
+        input that is the same at every step, so it is multiplied only once. It owns the first P
+        rows of Wx. With `repeat`, xs is (N, 1, D), and is read that many times.
         """
         Wx, Wh, b = self.params
+        if repeat:
+            peek = self._take("xs", xs, "N", 1, len(Wx))[:, 0]
+            xs = xp.empty((len(peek), repeat, 0), Wx.dtype)
         peek = None if peek is None else self._take("peek", peek, "N", "P")
         P = 0 if peek is None else peek.shape[1]
         xs = self._take("xs", xs, len(peek) if P else "N", "T", len(Wx) - P)
@@ -82,12 +92,12 @@ class TimeRecurrent(Layer):
             state = self.state if self.stateful or self._state_was_set else []
         loop = TimeLoop(self.cell, products, live, self.reverse)
         hs, self.state = loop.forward(self.complete("the state", state, N))
-        self.cache, self._state_was_set = (loop, products, peek), False
+        self.cache, self._state_was_set = (loop, products, peek, repeat), False
         return hs
 
     def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
         """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
-        (Wx, Wh, _), (loop, products, peek) = self.params, self._cached()
+        (Wx, Wh, _), (loop, products, peek, repeat) = self.params, self._cached()
         N, T, _ = products[0].das.shape
         dhs = None if dhs is None else self._take("dhs", dhs, N, T, len(Wh))
         self.dstate = loop.backward(dhs, self.complete("dstate", dstate, N))
@@ -103,8 +113,8 @@ class TimeRecurrent(Layer):
         for grad, rows in zip(self.grads, self._unstacked(), strict=True):
             if grad.base is not self._dW:  # a copy of the layer no longer has views
                 grad[...] = rows
-        self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
-        return sum(dxs[1:], dxs[0])
+        self.dpeek: Array = sum(dpeek[1:], dpeek[0]) if dpeek else None
+        return self.dpeek[:, None] if repeat else sum(dxs[1:], dxs[0])
 
     def _unstacked(self) -> list[Array]:
         """dWx, dWh and db, as views of the one matrix in which they are computed."""

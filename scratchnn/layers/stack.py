@@ -29,13 +29,11 @@ class TimeStack(Composite):
         self.residual = residual
 
     def forward(
-        self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), peek: Array = None
+        self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), **lowest: Any
     ) -> Array:
-        """`states` has a first state for each layer. Only the lowest layer sees `peek`."""
+        """`states` has a first state for each layer. Only the lowest gets `peek` or `repeat`."""
         for k, (dropout, layer) in enumerate(zip(self.dropouts, self.layers, strict=True)):
-            options = {"state": states[k]} if states else {}
-            if k == 0 and peek is not None:
-                options["peek"] = peek
+            options = ({"state": states[k]} if states else {}) | (lowest if k == 0 else {})
             hs = layer.forward(dropout.forward(xs), lengths=lengths, **options)
             xs = hs + xs if self.residual else hs
         return xs

@@ -1,6 +1,7 @@
 """The repeat-vector encoder-decoder: the decoder reads h at every step, and never its own output.
 
 The answer has a fixed width and no start token, and its padding is a token to predict.
+It is as if a RepeatVector layer fed the decoder, but h is dropped out and multiplied only once.
 """
 
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu
-from scratchnn.layers.repeat import RepeatVector
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, check_sizes, training
 from scratchnn.models.seq2seq import Encoder
@@ -44,25 +44,25 @@ class RepeatSeq2seq(Model):
         self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
         arch, decoder_size = Architecture(**options), decoder_size or hidden_size
         self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
-        self.repeat = RepeatVector(check_fixed("output_length", output_length))
+        self.output_length = check_fixed("output_length", output_length)
         self.decoder = arch.stack(hidden_size, decoder_size, bidirectional=bidirectional)
         self.output = arch.output(decoder_size, self.target_vocab_size)
-        super().__init__(self.encoder, self.repeat, self.decoder, self.output)
+        super().__init__(self.encoder, self.decoder, self.output)
 
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         xs, lengths = check_padded("xs", xs, self.vocab_size)
-        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, len(xs), self.repeat.steps)
+        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, len(xs), self.output_length)
 
     def _features(self, xs: Array, lengths: Array) -> Array:
-        return self.decoder.forward(self.repeat.forward(self.encoder.forward(xs, lengths)))
+        h = self.encoder.forward(xs, lengths)
+        return self.decoder.forward(h[:, None], repeat=self.output_length)
 
     def loss(self, *batch: Array) -> Array:
         xs, lengths, ts = batch
         return self.output.forward(self._features(xs, lengths), ts)
 
     def backward(self, dout: float = 1) -> None:
-        dhs = self.decoder.backward(self.output.backward(dout))
-        self.encoder.backward(self.repeat.backward(dhs))
+        self.encoder.backward(self.decoder.backward(self.output.backward(dout))[:, 0])
 
     def predict(self, xs: Array) -> Array:
         """The scores, (N, output_length, V)."""
