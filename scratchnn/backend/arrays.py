@@ -1,6 +1,8 @@
 """The few array operations that are done differently on the CPU and on a GPU."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from scratchnn.backend.device import Array, current, xp
 from scratchnn.backend.tracing import Symbol
 
 BLOCK_SIZE = 1 << 15  # elements: a handful of such blocks fit in a core's L2 cache
+STRIP = 32  # rows that the L1 cache can hold a line of, however far apart they lie
 
 
 def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
@@ -27,6 +30,21 @@ def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
     else:
         np.matmul(a, b, out=out)
     return out
+
+
+def in_order(xs: Array, order: str) -> Array:
+    """(N, T, D) in "C" or in Fortran order. Arithmetic that mixes the two is several times slower.
+
+    So is NumPy's own copy, which misses the cache at each element. A strip at a time does not.
+    """
+    N, T, D = xs.shape
+    if current.gpu or min(N, D) <= STRIP or xs.flags[order]:
+        return xp.asfortranarray(xs) if order == "F" else xp.ascontiguousarray(xs)
+    copy = np.empty(xs.shape, xs.dtype, order)
+    source, target = (xs, copy) if order == "F" else (xs.T, copy.T)
+    for t, start in product(range(T), range(0, len(source), STRIP)):
+        target[start : start + STRIP, t] = source[start : start + STRIP, t]
+    return copy
 
 
 def concatenate(*parts: Array) -> Array:
@@ -85,6 +103,15 @@ def random_generator() -> Any:
     if current.gpu:
         return xp.random.Generator(xp.random.XORWOW(seed, size=1 << 16))
     return np.random.default_rng(seed)
+
+
+def random_flags(generator: Any, shape: tuple[int, ...], share: float) -> Array:
+    """Each is True with the chance `share`. The CPU cuts one draw into four of 16 bits."""
+    if current.gpu:
+        return generator.random(shape, dtype=np.float32) < share
+    size = math.prod(shape)
+    draws = generator.bit_generator.random_raw(size // 4 + 1).view(np.uint16)
+    return draws[:size].reshape(shape) <= round(share * 65535)
 
 
 class Scalars:

@@ -37,10 +37,12 @@ class HaikuRules:
 
     def __init__(self, syllables: Mapping[str, int], characters: Sequence[str]) -> None:
         self.syllables, self.characters = syllables, characters
-        self.fewest: dict[str, int] = {}  # a word's beginning -> the syllables that it commits to
-        for word, count in syllables.items():
-            for stop in range(1, len(word) + 1):
-                self.fewest[word[:stop]] = min(count, self.fewest.get(word[:stop], count))
+        # A word's beginning -> each id that may follow -> the fewest syllables that this leads to
+        self.fewest: dict[str, dict[int, int]] = {}
+        ids = {character: index for index, character in enumerate(characters)}
+        for word in sorted(syllables, key=syllables.__getitem__, reverse=True):
+            for stop, character in enumerate(word):
+                self.fewest.setdefault(word[:stop], {})[ids[character]] = syllables[word]
         self.moves = functools.cache(self._moves)
 
     def _moves(self, place: Place) -> dict[int, Place | None]:
@@ -48,9 +50,9 @@ class HaikuRules:
         if place.line == len(PATTERN):
             return {self.characters.index("\n"): None}  # the blank line after a poem
         moves: dict[int, Place | None] = {
-            index: place._replace(word=place.word + character)
-            for index, character in enumerate(self.characters)
-            if self.fewest.get(place.word + character, 99) <= place.left
+            index: Place(place.line, place.left, place.word + self.characters[index])
+            for index, count in self.fewest.get(place.word, {}).items()
+            if count <= place.left
         }
         if self.syllables.get(place.word, 99) <= place.left:
             character, after = place.after_word(self.syllables[place.word])
@@ -67,12 +69,12 @@ class HaikuRules:
             scores, state = step(state, to_device(ids))
             log_p = log_softmax(to_cpu(scores).astype(np.float64))
             allowed = np.full_like(log_p, -np.inf)
-            for row in going:
-                choices = list(self.moves(places[row]))
-                allowed[row, choices] = log_p[row, choices]
+            moves = [self.moves(places[row]) for row in going]
+            legal = np.repeat(going, list(map(len, moves))), [i for move in moves for i in move]
+            allowed[legal] = log_p[legal]
             log_chance[going] += np.logaddexp.reduce(allowed[going], axis=1)
             ids[going] = sampler.draw(allowed[going])
-            for row in going:
-                places[row] = self.moves(places[row])[ids[row]]
-                texts[row] += self.characters[ids[row]]
+            for row, move, drawn in zip(going, moves, ids[going].tolist(), strict=True):
+                places[row] = move[drawn]
+                texts[row] += self.characters[drawn]
         return texts, log_chance

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from scratchnn.backend import Array, matmul, xp
+from scratchnn.backend import Array, in_order, matmul, xp
 from scratchnn.layers.base import Layer, expect_shape
 from scratchnn.layers.indices import take_indices
 
@@ -47,11 +47,10 @@ class TimeEmbedding(Embedding):
     def forward(self, ids: Array) -> Array:
         ids = ids if hasattr(ids, "shape") else xp.asarray(ids)
         expect_shape("TimeEmbedding: ids", ids, "N", "T")
-        return super().forward(ids.T).swapaxes(0, 1)  # step by step in memory: see as_rows
+        return in_order(super().forward(ids), "F")  # as the time loop wants it
 
     def backward(self, dout: Array) -> None:
-        T, N = self._cached().shape
-        super().backward(self._take("dout", dout, N, T, "D").swapaxes(0, 1))
+        super().backward(in_order(self._take("dout", dout, *self._cached().shape, "D"), "C"))
 
 
 class TimeOneHot(Layer):

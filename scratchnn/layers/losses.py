@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, blocks, fused, matmul, to_device, xp
+from scratchnn.backend import Array, blocks, fused, get_device, matmul, to_device, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.activations import sigmoid
 from scratchnn.layers.affine import affine, affine_backward
 from scratchnn.layers.base import Layer, as_rows, as_sequence, expect_shape
 from scratchnn.layers.indices import PADDING, take_indices
+
+SAFE_SCORE = 30  # if the largest score of a row is this near 0, its exp needs no shift
 
 
 def take_labels(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None) -> Array:
@@ -24,8 +26,9 @@ def take_labels(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None)
 
 
 @fused
-def _exponentiate(scores: Array, largest: Array) -> None:
-    scores -= largest
+def _exponentiate(scores: Array, shift: Array) -> None:
+    if shift is not None:
+        scores -= shift
     np.exp(scores, out=scores)
 
 
@@ -34,9 +37,10 @@ def softmax_loss(
 ) -> tuple[Array, Array, Array]:
     """The mean of -log softmax(scores)[label] over the rows that count. Overwrites `scores`.
 
-    With e = exp(scores - largest) and total = sum(e) in each row:
+    A shift of each row changes nothing, but can keep exp from overflowing. With
+    e = exp(scores - shift) and total = sum(e):
 
-        loss    = log(total) + largest - scores[label]      (finite, whatever the scores)
+        loss    = log(total) + shift - scores[label]        (finite, whatever the scores)
         dscores = (e / total - one_hot(label)) / count
                 = (e - total * one_hot(label)) * (1 / total / count)
                 = errors * scale
@@ -54,17 +58,22 @@ def softmax_loss(
         mean_scores = matmul(scores, xp.full((V, 1), 1 / V, scores.dtype))[:, 0]
         label_scores += smoothing * (mean_scores - label_scores)
 
-    largest, total = xp.empty((2, N), scores.dtype)
-    for block, block_largest, block_total in blocks(scores, largest, total):
-        block_largest[...] = block.max(axis=1)
-        _exponentiate(block, block_largest[:, None])
-        block_total[...] = block.sum(axis=1)
+    shift, total = xp.zeros((2, N, 1), scores.dtype)
+    ones = xp.ones((V, 1), scores.dtype)
+    for block, block_shift, block_total in blocks(scores, shift, total, size=1 << 17):
+        largest = block.max(axis=1, keepdims=True)
+        is_safe = get_device() == "cpu" and abs(largest).max() < SAFE_SCORE  # a GPU cannot branch
+        if not is_safe:
+            block_shift[...] = largest
+        _exponentiate(block, None if is_safe else largest)
+        matmul(block, ones, out=block_total)  # the sum of each row, faster than sum(axis=1)
         if smoothing:
-            block -= block_total[:, None] * (smoothing / V)
+            block -= block_total * (smoothing / V)
+    shift, total = shift[:, 0], total[:, 0]
 
     weights = counted.astype(scores.dtype)
     weights /= xp.maximum(weights.sum(), 1)
-    losses = xp.where(counted, xp.log(total) + (largest - label_scores), 0)
+    losses = xp.where(counted, xp.log(total) + (shift - label_scores), 0)
     flat[at_label] -= total * (1 - smoothing)
     return (losses * weights).sum(), scores, (weights / total)[:, None]
 

@@ -2,7 +2,7 @@
 
 from itertools import accumulate, pairwise
 
-from scratchnn.backend import Array, matmul, xp
+from scratchnn.backend import Array, in_order, matmul, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer, expect_shape
 from scratchnn.layers.cell import Cell, State
@@ -99,7 +99,7 @@ class TimeRecurrent(Layer):
         """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
         (Wx, Wh, _), (loop, products, peek, repeat) = self.params, self._cached()
         N, T, _ = products[0].das.shape
-        dhs = None if dhs is None else self._take("dhs", dhs, N, T, len(Wh))
+        dhs = None if dhs is None else in_order(self._take("dhs", dhs, N, T, len(Wh)), "F")
         self.dstate = loop.backward(dhs, self.complete("dstate", dstate, N))
 
         P = 0 if peek is None else peek.shape[1]

@@ -7,7 +7,7 @@ a step is then one contiguous block, and BLAS is at its quickest on the recurren
 from collections.abc import Sequence
 from typing import Any
 
-from scratchnn.backend import Array, fused, xp
+from scratchnn.backend import Array, fused, get_device, xp
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.gates import Gates, TimeGates
 
@@ -48,7 +48,11 @@ class TimeLoop:
         self.products = list(zip(*(product.steps for product in products), strict=True))
         T = len(self.products)
         self.times = range(T)[::-1] if reverse else range(T)
-        self.live = [None if live is None else live[:, t] for t in range(T)]
+        # The steps before the shortest row ends need no mask. A GPU would have to wait to find out.
+        unpadded = T if live is None else 0
+        if live is not None and get_device() == "cpu":
+            unpadded = int(live.sum(axis=1).min())
+        self.live = [None if t < unpadded else live[:, t] for t in range(T)]
         self.caches: list[Any] = [None] * T
 
     def forward(self, state: State) -> tuple[Array, State]:

@@ -1,6 +1,6 @@
 """Attention: at every step the decoder looks back over all the encoder's states, not just h."""
 
-from scratchnn.backend import Array, concatenate, xp
+from scratchnn.backend import Array, concatenate, in_order
 from scratchnn.layers.attention import TimeAttention
 from scratchnn.layers.cell import State
 from scratchnn.models.architecture import Architecture
@@ -32,4 +32,4 @@ class AttentionSeq2seq(Seq2seq):
 
     def encode(self, xs: Array, lengths: Array) -> tuple[Array, ...]:
         h = self.encoder.forward(xs, lengths)
-        return h, xp.ascontiguousarray(self.encoder.hs), lengths  # as attention wants it, once
+        return h, in_order(self.encoder.hs, "C"), lengths  # as attention wants it, once

@@ -45,6 +45,15 @@ class Model(Composite, BaseModel):
 
     config: dict[str, Any]  # the constructor's arguments, for the model file
 
+    def _configure(self, options: dict[str, Any], **sizes: int | None) -> None:
+        """Check the constructor's sizes, and note them with its options."""
+        for name, size in sizes.items():
+            if size is not None and (not isinstance(size, int | np.integer) or size < 1):
+                raise InputError(f"{name} must be a whole number of at least 1, not {size!r}")
+        self.config = {name: size and int(size) for name, size in sizes.items()} | options
+        self.vocab_size: int = self.config["vocab_size"]
+        self.target_vocab_size: int = self.config.get("target_vocab_size") or self.vocab_size
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_ties": find_ties(self.params)}
 
@@ -122,10 +131,3 @@ def check_padded(name: str, ids: Any, V: int) -> tuple[np.ndarray, np.ndarray | 
     if (present[:, 1:] > present[:, :-1]).any():
         raise InputError(f"in {name}, padding ({PADDING}) may only come at the end of a row")
     return array * present, present.sum(axis=1)
-
-
-def check_sizes(**sizes: int | None) -> dict[str, Any]:
-    for name, size in sizes.items():
-        if size is not None and (not isinstance(size, int | np.integer) or size < 1):
-            raise InputError(f"{name} must be a whole number of at least 1, not {size!r}")
-    return {name: size and int(size) for name, size in sizes.items()}

@@ -14,7 +14,7 @@ from scratchnn.layers.indices import check_range
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.stepper import Stepper, TokenStepper
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_sizes, training
+from scratchnn.models.base import Model, training
 from scratchnn.models.tagger import Tagger
 
 
@@ -34,12 +34,14 @@ class Rnnlm(Tagger):
         tie_weights: bool = False,
         **options: Any,
     ) -> None:
-        self.config = check_sizes(
-            vocab_size=vocab_size, wordvec_size=wordvec_size, hidden_size=hidden_size
-        ) | {"tie_weights": tie_weights, **options}
+        self._configure(
+            {"tie_weights": tie_weights, **options},
+            vocab_size=vocab_size,
+            wordvec_size=wordvec_size,
+            hidden_size=hidden_size,
+        )
         if tie_weights and wordvec_size != hidden_size:
             raise InputError("tied weights need wordvec_size and hidden_size to be equal")
-        self.vocab_size = self.target_vocab_size = vocab_size
         arch = Architecture(**options)
         self.embed = arch.embedding(vocab_size, wordvec_size)
         self.stack = arch.stack(wordvec_size or vocab_size, hidden_size, stateful=True)

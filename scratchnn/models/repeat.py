@@ -10,7 +10,7 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, check_sizes, training
+from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, training
 from scratchnn.models.seq2seq import Encoder
 
 
@@ -33,15 +33,15 @@ class RepeatSeq2seq(Model):
         bidirectional: bool = False,
         **options: Any,
     ) -> None:
-        self.config = check_sizes(
+        self._configure(
+            {"bidirectional": bidirectional, **options},
             vocab_size=vocab_size,
             wordvec_size=wordvec_size,
             hidden_size=hidden_size,
             output_length=output_length,
             target_vocab_size=target_vocab_size,
             decoder_size=decoder_size,
-        ) | {"bidirectional": bidirectional, **options}
-        self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
+        )
         arch, decoder_size = Architecture(**options), decoder_size or hidden_size
         self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
         self.output_length = check_fixed("output_length", output_length)

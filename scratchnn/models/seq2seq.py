@@ -13,7 +13,7 @@ from scratchnn.layers.base import Composite
 from scratchnn.layers.cell import State
 from scratchnn.layers.indices import already_checked, check_range
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, check_sizes, training
+from scratchnn.models.base import Model, check_ids, check_padded, training
 
 
 class Encoder(Composite):
@@ -81,13 +81,13 @@ class Seq2seq(Model):
         bidirectional: bool = False,
         **options: Any,
     ) -> None:
-        self.config = check_sizes(
+        self._configure(
+            {"bidirectional": bidirectional, **options},
             vocab_size=vocab_size,
             wordvec_size=wordvec_size,
             hidden_size=hidden_size,
             target_vocab_size=target_vocab_size,
-        ) | {"bidirectional": bidirectional, **options}
-        self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
+        )
         self._build(wordvec_size, hidden_size, Architecture(**options), bidirectional)
         super().__init__(self.encoder, self.decoder, self.output)
 

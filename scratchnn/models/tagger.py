@@ -9,7 +9,7 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, check_sizes, training
+from scratchnn.models.base import Model, check_ids, check_padded, training
 
 
 class Tagger(Model):
@@ -25,13 +25,13 @@ class Tagger(Model):
         bidirectional: bool = False,
         **options: Any,
     ) -> None:
-        self.config = check_sizes(
+        self._configure(
+            {"bidirectional": bidirectional, **options},
             vocab_size=vocab_size,
             wordvec_size=wordvec_size,
             hidden_size=hidden_size,
             target_vocab_size=target_vocab_size,
-        ) | {"bidirectional": bidirectional, **options}
-        self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size or vocab_size
+        )
         arch = Architecture(**options)
         self.embed = arch.embedding(vocab_size, wordvec_size)
         self.stack = arch.stack(
