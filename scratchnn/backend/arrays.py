@@ -12,6 +12,7 @@ from scratchnn.backend.device import Array, current, xp
 from scratchnn.backend.tracing import Symbol
 
 BLOCK_SIZE = 1 << 15  # elements: a handful of such blocks fit in a core's L2 cache
+FEW_ROWS = 8
 STRIP = 32  # rows that the L1 cache can hold a line of, however far apart they lie
 
 
@@ -27,9 +28,21 @@ def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
         cublas.gemm(a, b, out)
     elif current.gpu:
         out[...] = a @ b
+    elif a.ndim == 2 and 1 < len(a) <= FEW_ROWS and 10**6 < len(a) * b.size < 12 * 10**6:
+        out[...] = _by_few_rows(a, b)
     else:
         np.matmul(a, b, out=out)
     return out
+
+
+def _by_few_rows(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b`, for a beam or a few samples: as a stack of products with 64 columns of b each.
+
+    Above a million multiplications OpenBLAS first copies b, which takes longer than using it.
+    """
+    a, whole = np.ascontiguousarray(a), b.shape[1] // 64 * 64
+    parts = a @ b[:, :whole].reshape(len(b), whole // 64, 64).swapaxes(0, 1)
+    return np.hstack([parts.swapaxes(0, 1).reshape(len(a), whole), a @ b[:, whole:]])
 
 
 def in_order(xs: Array, order: str) -> Array:
