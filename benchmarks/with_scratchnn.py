@@ -90,8 +90,8 @@ class Sampling(Runner):
         self.work, self.writer = work, new_writer(work, device)
 
     def run(self, steps: int) -> float:
-        options = {"length": self.work.steps, "n": self.work.batch}
-        return sum(len(self.writer.generate(**options)) for _ in range(steps))
+        sizes = self.work.steps, self.work.batch
+        return sum(len(self.writer.generate("", *sizes)) for _ in range(steps))
 
 
 class Haiku(Runner):

@@ -129,3 +129,12 @@ def test_mistakes_are_named():
         layer.forward(normal(N, D))
     with pytest.raises(nn.InputError, match=r"Wh has shape \(4, 12\), but \(4, 16\)"):
         nn.TimeLSTM(*weights(nn.TimeGRU))
+
+
+@each_layer
+def test_a_repeated_input_equals_a_repeat_vector(kind, device):
+    params, x, dhs = weights(kind), normal(N, D), normal(N, T, H)
+    vector, plain, quick = nn.RepeatVector(T), kind(*params), kind(*params)
+    assert_close(quick.forward(x[:, None], repeat=T), plain.forward(vector.forward(x)))
+    assert_close(quick.backward(dhs)[:, 0], vector.backward(plain.backward(dhs)))
+    assert_all_close(quick.grads, plain.grads)

@@ -53,7 +53,7 @@ def in_order(xs: Array, order: str) -> Array:
     N, T, D = xs.shape
     if current.gpu or min(N, D) <= STRIP or xs.flags[order]:
         return xp.asfortranarray(xs) if order == "F" else xp.ascontiguousarray(xs)
-    copy = np.empty(xs.shape, xs.dtype, order)
+    copy = xp.empty(xs.shape, xs.dtype, order)
     source, target = (xs, copy) if order == "F" else (xs.T, copy.T)
     for t, start in product(range(T), range(0, len(source), STRIP)):
         target[start : start + STRIP, t] = source[start : start + STRIP, t]

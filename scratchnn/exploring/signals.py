@@ -30,7 +30,7 @@ BEST = 3  # units to list for each feature
 def record(model: Rnnlm, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """By name, each signal just after each token is read, (T, H); and the scores, (T, V)."""
     signals = {}
-    with evaluating(model):
+    with evaluating(model, keep_caches=True):
         hs = model.embed.forward(ids[None])
         for number, layer in enumerate(model.stack.layers, 1):
             hs = layer.forward(hs)

@@ -63,7 +63,7 @@ def walk(layer: Any) -> Iterator[Any]:
     for current in waiting:
         yield current
         for name, value in getattr(current, "__dict__", {}).items():
-            for item in _contents(value) if name != "cache" else ():
+            for item in _contents(value) if name not in ("cache", "params", "grads") else ():
                 if hasattr(item, "backward") and id(item) not in seen:
                     seen.add(id(item))
                     waiting.append(item)
@@ -76,10 +76,9 @@ def _contents(value: Any) -> Iterable[Any]:
 
 
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:
-    fits = x.ndim == len(shape) and all(
-        size > 0 if isinstance(wanted, str) else size == wanted
-        for size, wanted in zip(x.shape, shape, strict=True)
-    )
+    fits = x.ndim == len(shape)
+    for size, needed in zip(x.shape, shape, strict=False):
+        fits &= size > 0 if isinstance(needed, str) else size == needed
     if not fits:
         wanted = ", ".join(map(str, shape))
         raise InputError(f"{name} has shape {tuple(x.shape)}, but ({wanted}) is needed")

@@ -6,6 +6,10 @@ from scratchnn.backend import Array, to_device
 from scratchnn.layers.base import Layer, expect_shape
 
 
+def _mean(x: Array) -> Array:
+    return x.sum(axis=-1, keepdims=True) / x.shape[-1]  # on one row, twice as fast as x.mean
+
+
 class LayerNorm(Layer):
     """y = gamma * (x - mean) / sqrt(variance + eps) + beta, over the last axis."""
 
@@ -19,8 +23,8 @@ class LayerNorm(Layer):
         gamma, beta = self.params
         x = to_device(x)
         x = self._take("x", x, *x.shape[:-1], len(gamma))
-        centred = x - x.mean(axis=-1, keepdims=True)
-        std = np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + self.eps)
+        centred = x - _mean(x)
+        std = np.sqrt(_mean(centred * centred) + self.eps)
         normal = centred / std
         self.cache = normal, std
         return gamma * normal + beta
@@ -34,6 +38,5 @@ class LayerNorm(Layer):
 
         # Shifting or stretching x changes nothing, so those two directions drop out of dx.
         dnormal = dout * gamma
-        shift = dnormal.mean(axis=-1, keepdims=True)
-        stretch = (dnormal * normal).mean(axis=-1, keepdims=True)
+        shift, stretch = _mean(dnormal), _mean(dnormal * normal)
         return (dnormal - shift - normal * stretch) / std

@@ -50,6 +50,7 @@ class TimeRecurrent(Layer):
         self.dstate: State = [None]  # after backward: the first state's gradient
         self.state: State = []  # after forward: the last state
         self._state_was_set = False
+        self.keep_caches = True  # scoring needs no backward pass, and is faster without them
 
     def forward(
         self,
@@ -91,8 +92,9 @@ class TimeRecurrent(Layer):
         if state is None:
             state = self.state if self.stateful or self._state_was_set else []
         loop = TimeLoop(self.cell, products, live, self.reverse)
-        hs, self.state = loop.forward(self.complete("the state", state, N))
-        self.cache, self._state_was_set = (loop, products, peek, repeat), False
+        hs, self.state = loop.forward(self.complete("the state", state, N), self.keep_caches)
+        self.cache = (loop, products, peek, repeat) if self.keep_caches else None
+        self._state_was_set = False
         return hs
 
     def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
@@ -113,8 +115,10 @@ class TimeRecurrent(Layer):
         for grad, rows in zip(self.grads, self._unstacked(), strict=True):
             if grad.base is not self._dW:  # a copy of the layer no longer has views
                 grad[...] = rows
-        self.dpeek: Array = sum(dpeek[1:], dpeek[0]) if dpeek else None
-        return self.dpeek[:, None] if repeat else sum(dxs[1:], dxs[0])
+        if repeat:
+            return sum(dpeek[1:], dpeek[0])[:, None]
+        self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
+        return sum(dxs[1:], dxs[0])
 
     def _unstacked(self) -> list[Array]:
         """dWx, dWh and db, as views of the one matrix in which they are computed."""

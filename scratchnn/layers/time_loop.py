@@ -55,14 +55,14 @@ class TimeLoop:
         self.live = [None if t < unpadded else live[:, t] for t in range(T)]
         self.caches: list[Any] = [None] * T
 
-    def forward(self, state: State) -> tuple[Array, State]:
+    def forward(self, state: State, keep_caches: bool) -> tuple[Array, State]:
         """The first state -> every step's h, (N, T, H), and the last state."""
         N, H = state[0].shape
         hs = xp.empty((N, len(self.times), H), state[0].dtype, "F")
         for t in self.times:
-            state, self.caches[t] = forward_step(
-                self.cell, self.products[t], state, self.live[t], hs[:, t]
-            )
+            state, cache = forward_step(self.cell, self.products[t], state, self.live[t], hs[:, t])
+            if keep_caches:
+                self.caches[t] = cache
         return hs, state
 
     def backward(self, dhs: Array, dstate: State) -> State:

@@ -31,21 +31,23 @@ def count_targets(model: Any, t: np.ndarray) -> int:
 
 
 @contextlib.contextmanager
-def evaluating(model: Any) -> Iterator[None]:
+def evaluating(model: Any, keep_caches: bool = False) -> Iterator[None]:
     """No dropout, and a fresh state. The state that training had reached is put back afterwards."""
     reset = getattr(model, "reset_state", lambda: None)
-    layers = [x for x in walk(model) if isinstance(x, TimeRecurrent) and x.stateful]
-    states = [layer.state for layer in layers]
+    layers = [x for x in walk(model) if isinstance(x, TimeRecurrent)]
+    before = [(layer.state, layer.keep_caches) for layer in layers]
     reset()
     for layer in layers:
-        layer.reset_state()
+        layer.keep_caches = keep_caches
+        if layer.stateful:
+            layer.reset_state()
     try:
         with training(model, False):
             yield
     finally:
         reset()
-        for layer, state in zip(layers, states, strict=True):
-            layer.state = state
+        for layer, (state, kept) in zip(layers, before, strict=True):
+            layer.state, layer.keep_caches = state, kept
 
 
 def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
