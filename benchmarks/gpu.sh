@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Every GPU test, then the GPU benchmark in float32 and in TF32. It needs CuPy, PyTorch and the
-# extra "test", but no network and no installation of scratchnn.
+# Every GPU test, then the GPU benchmark in float32 and in TF32. It needs CuPy, PyTorch, JAX for
+# CUDA and the extra "test", but no network and no installation of scratchnn.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from workloads import GATES, LABEL_SMOOTHING, Workload
+from workloads import GATES, LABEL_SMOOTHING, PADDED, Workload
 
 Tree = Any
 Drop = Callable[[Tree], Tree]
@@ -39,9 +39,18 @@ def zero_state(layer: Tree, N: int) -> Tree:
 
 
 def recurrent(
-    layer: Tree, xs: Tree, state: Tree = None, *, live: Tree = None, reverse: bool = False
+    layer: Tree,
+    xs: Tree,
+    state: Tree = None,
+    *,
+    live: Tree = None,
+    peek: Tree = None,
+    reverse: bool = False,
 ) -> tuple[Tree, Tree]:
-    """The last state, and every step's h. The cell is known by the width of its weights."""
+    """The last state, and every step's h. The cell is known by the width of its weights.
+
+    `peek` is an input that is the same at every step, and is multiplied only once.
+    """
     Wh, H = layer["Wh"], len(layer["Wh"])
     cell = {1: rnn, 3: gru, 4: lstm}[Wh.shape[1] // H]
     Wh = jnp.split(Wh, [2 * H], axis=1) if cell is gru else Wh
@@ -54,13 +63,15 @@ def recurrent(
         return new, new[0]
 
     state = state or zero_state(layer, xs.shape[1])
-    return jax.lax.scan(step, state, (xs @ layer["Wx"] + layer["b"], live), reverse=reverse)
+    P = 0 if peek is None else peek.shape[1]
+    constant = layer["b"] + peek @ layer["Wx"][:P] if P else layer["b"]
+    return jax.lax.scan(step, state, (xs @ layer["Wx"][P:] + constant, live), reverse=reverse)
 
 
-def both_ways(layers: Tree, xs: Tree, live: Tree = None) -> tuple[Tree, Tree]:
+def both_ways(layers: Tree, xs: Tree, **options: Tree) -> tuple[Tree, Tree]:
     """The two last h's, and every step's."""
     ends, hs = zip(
-        *(recurrent(layer, xs, live=live, reverse=k == 1) for k, layer in enumerate(layers)),
+        *(recurrent(layer, xs, reverse=k == 1, **options) for k, layer in enumerate(layers)),
         strict=True,
     )
     return jnp.concatenate([end[0] for end in ends], axis=1), jnp.concatenate(hs, axis=2)
@@ -94,8 +105,7 @@ def peeky(params: Tree, state: Tree, drop: Drop, xs: Tree, ts: Tree) -> tuple[Tr
     encoder, decoder = params["layers"]
     (h, _), _ = recurrent(encoder, params["embed"][xs])
     peek = jnp.broadcast_to(h, (len(ts) - 1, *h.shape))
-    inputs = jnp.concatenate([peek, params["target_embed"][ts[:-1]]], axis=2)
-    _, hs = recurrent(decoder, inputs, (h, jnp.zeros_like(h)))
+    _, hs = recurrent(decoder, params["target_embed"][ts[:-1]], (h, jnp.zeros_like(h)), peek=h)
     return output_loss(params, jnp.concatenate([peek, hs], axis=2), ts[1:]), state
 
 
@@ -109,15 +119,15 @@ def attention(params: Tree, state: Tree, drop: Drop, xs: Tree, ts: Tree) -> tupl
 def bigru(params: Tree, state: Tree, drop: Drop, xs: Tree, ts: Tree) -> tuple[Tree, Tree]:
     """With no recurrent dropout, so it does a little less than ours."""
     h, _ = both_ways(params["layers"][:2], drop(params["embed"][xs]))
-    _, hs = both_ways(params["layers"][2:], jnp.broadcast_to(drop(h), (len(ts), *h.shape)))
+    _, hs = both_ways(params["layers"][2:], jnp.zeros((*ts.shape, 0)), peek=drop(h))
     return output_loss(params, hs, ts), state
 
 
 def residual_encode(params: Tree, drop: Drop, xs: Tree) -> tuple[Tree, Tree]:
-    embedded = params["embed"][xs]
-    h, hs = both_ways(params["layers"][:2], drop(embedded), xs >= 0)
+    embedded, live = params["embed"][xs], xs >= 0 if xs.shape in PADDED else None
+    h, hs = both_ways(params["layers"][:2], drop(embedded), live=live)
     zero = jnp.zeros_like(h)
-    return ((h, zero), (zero, zero)), (embedded + hs, xs >= 0)
+    return ((h, zero), (zero, zero)), (embedded + hs, live)
 
 
 def residual_decode(params: Tree, state: Tree, drop: Drop, ids: Tree, question: Tree) -> Tree:

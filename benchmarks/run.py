@@ -136,8 +136,8 @@ def main() -> None:
     for first in range(0, len(args.only), together):
         for name, pipes in warmed_up(args.only[first : first + together], args.device).items():
             work, results = WORKLOADS[name], measure(pipes, args)
-            # Training is held against the faster of PyTorch and JAX, and the rest against PyTorch.
-            peers = ["PyTorch", "JAX"] if work.trains else ["PyTorch"]
+            # Training is held against the fastest of the peers, and the rest against PyTorch.
+            peers = set(results) - {"scratchnn"} if work.trains else {"PyTorch"}
             ours = results["scratchnn"][0]
             ratio = min(results[peer][0] for peer in peers) / ours
             ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout
-from workloads import LABEL_SMOOTHING, Workload
+from workloads import LABEL_SMOOTHING, PADDED, Workload
 
 LAYERS: dict[str, Any] = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 
@@ -92,23 +92,26 @@ class Residual(nn.Module):
     def drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.ratio, self.training)
 
-    def encode(self, xs: Tensor) -> tuple[Any, Tensor, Tensor]:
-        """Rows are reversed by indexing: a packed sequence would lose oneDNN's fast LSTM."""
-        last, rows = (xs >= 0).sum(0) - 1, torch.arange(xs.shape[1], device=xs.device)
-        flipped = (last - torch.arange(len(xs), device=xs.device)[:, None]) % len(xs)
-        embedded = self.embed(xs.clamp(min=0))
+    def encode(self, xs: Tensor) -> tuple[Any, Tensor, Any]:
+        """Padded rows are reversed by indexing: packing would lose oneDNN's fast LSTM."""
+        embedded, is_padded = self.embed(xs.clamp(min=0)), tuple(xs.shape) in PADDED
         inputs = self.drop(embedded)
-        ahead, back = self.ahead(inputs)[0], self.back(inputs[flipped, rows])[0][flipped, rows]
-        h = torch.cat([ahead[last, rows], back[0]], dim=1)[None]
+        ahead = self.ahead(inputs)[0]
+        if is_padded:
+            last, rows = (xs >= 0).sum(0) - 1, torch.arange(xs.shape[1], device=xs.device)
+            flipped = (last - torch.arange(len(xs), device=xs.device)[:, None]) % len(xs)
+            end, back = ahead[last, rows], self.back(inputs[flipped, rows])[0][flipped, rows]
+        else:
+            end, back = ahead[-1], self.back(inputs.flip(0))[0].flip(0)
+        h = torch.cat([end, back[0]], dim=1)[None]
         memory = (embedded + torch.cat([ahead, back], dim=2)).transpose(0, 1).contiguous()
-        return (h, *[torch.zeros_like(h)] * 3), memory, (xs < 0).T[:, None]
+        return (h, *[torch.zeros_like(h)] * 3), memory, (xs < 0).T[:, None] if is_padded else None
 
-    def decode(
-        self, ids: Tensor, state: Any, memory: Tensor, padding: Tensor
-    ) -> tuple[Tensor, Any]:
+    def decode(self, ids: Tensor, state: Any, memory: Tensor, padding: Any) -> tuple[Tensor, Any]:
         hs, lower = run_lstm(self.lower, self.drop(self.embed(ids)), state[:2])
         queries = self.query(hs).transpose(0, 1).reshape(len(memory), -1, hs.shape[2])
-        weights = (queries @ memory.mT).masked_fill(padding, -1e30).softmax(dim=2)
+        scores = queries @ memory.mT
+        weights = (scores if padding is None else scores.masked_fill(padding, -1e30)).softmax(dim=2)
         us = hs + (weights @ memory).reshape(hs.shape[1], len(hs), -1).transpose(0, 1)
         out, upper = run_lstm(self.upper, self.drop(us), state[2:])
         features = self.drop(self.norm(us + out))
@@ -122,7 +125,7 @@ class Residual(nn.Module):
 
 
 class BiGRU(nn.Module):
-    """nn.GRU has no recurrent dropout, so this does a little less than ours."""
+    """nn.GRU has no recurrent dropout, and multiplies the repeated input at every step."""
 
     def __init__(self, work: Workload) -> None:
         super().__init__()

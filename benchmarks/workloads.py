@@ -14,6 +14,8 @@ EVALUATED_WINDOWS = 8  # in one call
 # four has padded sources. (rows, shortest source, longest source, target with its start and end)
 SENTENCES = [(222, 7, 7, 9), (181, 8, 10, 11), (142, 12, 12, 14), (100, 15, 15, 20)]
 
+PADDED = {(S, N) for N, shortest, S, _ in SENTENCES if shortest < S}  # the others need no masks
+
 
 @dataclass(frozen=True)
 class Workload:

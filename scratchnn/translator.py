@@ -53,7 +53,7 @@ class Translator:
     def width(self) -> int | None:
         """Of a fixed-width model's output."""
         if isinstance(self.model, RepeatSeq2seq):
-            return self.model.output_length
+            return self.model.repeat.steps
         return self.max_length if isinstance(self.model, Tagger) else None
 
     # From strings to arrays

@@ -288,7 +288,7 @@ cupy.ndarray, cupy.asarray, cupy.RawKernel = ndarray, asarray, RawKernel
 cupy.empty, cupy.empty_like = _allocate(np.empty), _allocate(np.empty_like)
 for _name in (
     *("zeros", "ones", "full", "zeros_like", "arange", "where", "maximum", "minimum", "log"),
-    *("sqrt", "logaddexp", "broadcast_to", "ascontiguousarray", "asfortranarray"),
+    *("sqrt", "logaddexp", "broadcast_to"),
     *("isfinite", "eye"),
 ):
     setattr(cupy, _name, functools.partial(compute, getattr(np, _name)))

@@ -109,3 +109,18 @@ def test_sampling_follows_the_probabilities():
 def test_mistakes_are_named(mistake, message, device):
     with pytest.raises(nn.InputError, match=message):
         mistake()
+
+
+class Wrapped(nn.TimeGRU):
+    def forward(self, xs, *, lengths=None, state=None):
+        return super().forward(xs, lengths=lengths, state=state)
+
+
+def test_a_readers_own_time_layer_gets_the_repeated_vector_in_full():
+    results = []
+    for cell in ("gru", Wrapped):
+        model = build("repeat-both-ways", cell=cell)
+        loss = model.forward(*batch())
+        model.backward()
+        results.append([loss, *model.grads])
+    assert_all_close(*results)

@@ -118,7 +118,7 @@ def test_layers_follow_the_type_of_their_weights():
 
 def test_mistakes_are_named():
     layer = nn.TimeLSTM(*weights(nn.TimeLSTM), stateful=True)
-    with pytest.raises(RuntimeError, match="call forward first"):
+    with pytest.raises(RuntimeError, match="call forward just before"):
         layer.backward(normal(N, T, H))
     layer.forward(normal(N, T, D))
     with pytest.raises(nn.InputError, match=r"batch of 3.*reset_state"):

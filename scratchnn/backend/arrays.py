@@ -28,7 +28,7 @@ def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
         cublas.gemm(a, b, out)
     elif current.gpu:
         out[...] = a @ b
-    elif a.ndim == 2 and 1 < len(a) <= FEW_ROWS and 10**6 < len(a) * b.size < 12 * 10**6:
+    elif a.ndim == b.ndim == 2 and 1 < len(a) <= FEW_ROWS and 10**6 < len(a) * b.size < 12 * 10**6:
         out[...] = _by_few_rows(a, b)
     else:
         np.matmul(a, b, out=out)
@@ -46,16 +46,18 @@ def _by_few_rows(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def in_order(xs: Array, order: str) -> Array:
-    """(N, T, D) in "C" or in Fortran order. Arithmetic that mixes the two is several times slower.
+    """`xs` in "C" or in Fortran order. Arithmetic that mixes the two is several times slower.
 
-    So is NumPy's own copy, which misses the cache at each element. A strip at a time does not.
+    So is NumPy's own copy of a sequence, (N, T, D), which misses the cache at each element. A strip
+    at a time does not. (CuPy's asfortranarray calls cuBLAS, and so cannot go into a graph.)
     """
-    N, T, D = xs.shape
-    if current.gpu or min(N, D) <= STRIP or xs.flags[order]:
-        return xp.asfortranarray(xs) if order == "F" else xp.ascontiguousarray(xs)
+    if xs.flags.f_contiguous if order == "F" else xs.flags.c_contiguous:
+        return xs
+    if current.gpu or xs.ndim != 3 or min(xs.shape[::2]) <= STRIP:
+        return xs.copy(order)
     copy = xp.empty(xs.shape, xs.dtype, order)
     source, target = (xs, copy) if order == "F" else (xs.T, copy.T)
-    for t, start in product(range(T), range(0, len(source), STRIP)):
+    for t, start in product(range(xs.shape[1]), range(0, len(source), STRIP)):
         target[start : start + STRIP, t] = source[start : start + STRIP, t]
     return copy
 

@@ -121,7 +121,7 @@ class Trace:
             for i, array in enumerate(arrays)
         ]
         self.arguments = [Symbol(self, View.whole(slot), slot) for slot in self.slots]
-        self.order = next((slot.order for slot in self.slots if len(slot.shape) == 2), "C")
+        self.order = "F" if any(slot.order == "F" for slot in self.slots) else "C"
         self.steps: list[Assignments | Product] = []
         self.waiting: Assignments = {}
         self.overwritten: set[Slot] = set()  # arguments whose first values a kernel has replaced

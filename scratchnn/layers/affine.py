@@ -4,33 +4,6 @@ from scratchnn.backend import Array, matmul, xp
 from scratchnn.layers.base import Layer, as_rows, as_sequence, expect_shape
 
 
-def affine(x: Array, W: Array, b: Array, order: str = "C") -> Array:
-    y = matmul(x, W, order=order)  # (N, D) @ (D, H)
-    y += b
-    return y
-
-
-def affine_backward(
-    x: Array, W: Array, dy: Array, dW: Array, db: Array, scale: Array = None
-) -> Array:
-    """Fill `dW` and `db`, and return dx.
-
-    `scale`, (N, 1), multiplies the rows of `dy`. Where `dy` is as wide as a vocabulary, it is
-    cheaper to apply it to x and dx instead.
-    """
-    if scale is not None and dy.shape[1] < 2 * x.shape[1]:
-        dy, scale = dy * scale, None
-    dx = matmul(dy, W.T, out=xp.empty_like(x))
-    if scale is None:
-        scale = xp.ones((len(x), 1), x.dtype)
-    else:
-        x = x * scale
-        dx *= scale
-    matmul(x.T, dy, out=dW)
-    matmul(scale.T, dy, out=db[None])  # the sum of the rows, faster than sum(axis=0)
-    return dx
-
-
 class MatMul(Layer):
     """(N, D) -> (N, H): y = x @ W."""
 
@@ -48,6 +21,33 @@ class MatMul(Layer):
         dout = self._take("dout", dout, len(x), W.shape[1])
         matmul(x.T, dout, out=self.grads[0])
         return matmul(dout, W.T)
+
+
+def affine(x: Array, W: Array, b: Array, order: str = "C") -> Array:
+    y = matmul(x, W, order=order)  # (N, D) @ (D, H)
+    y += b
+    return y
+
+
+def affine_backward(
+    x: Array, W: Array, dy: Array, dW: Array, db: Array, scale: Array = None
+) -> Array:
+    """Fill dW = x.T @ dy and db = the sum of dy's rows, and return dx = dy @ W.T.
+
+    `scale`, (N, 1), multiplies the rows of `dy`. Where `dy` is as wide as a vocabulary, it is
+    cheaper to apply it to x and dx instead.
+    """
+    if scale is not None and dy.shape[1] < 2 * x.shape[1]:
+        dy, scale = dy * scale, None
+    dx = matmul(dy, W.T, out=xp.empty_like(x))
+    if scale is None:
+        scale = xp.ones((len(x), 1), x.dtype)
+    else:
+        x = x * scale
+        dx *= scale
+    matmul(x.T, dy, out=dW)
+    matmul(scale.T, dy, out=db[None])  # the sum of the rows, faster than sum(axis=0)
+    return dx
 
 
 class Affine(Layer):
@@ -78,5 +78,5 @@ class TimeAffine(Affine):
 
     def backward(self, dout: Array) -> Array:
         self._cached()
-        dout = self._take("dout", dout, *self._shape, "H")
+        dout = self._take("dout", dout, *self._shape, len(self.params[1]))
         return as_sequence(super().backward(as_rows(dout)), len(dout))

@@ -5,7 +5,6 @@ the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`
 such as `xs` is a sequence, (N, T, ·).
 """
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scratchnn.backend import Array, to_device, xp
@@ -34,7 +33,7 @@ class Layer:
     def _cached(self) -> Any:
         if self.cache is None:
             raise RuntimeError(
-                f"{type(self).__name__}: nothing to look back on: call forward first"
+                f"{type(self).__name__}: nothing to look back on: call forward just before backward"
             )
         return self.cache
 
@@ -55,24 +54,6 @@ class Composite(Layer):
         for layer in self.layers:
             self.params += layer.params
             self.grads += layer.grads
-
-
-def walk(layer: Any) -> Iterator[Any]:
-    """A layer, and then every layer that it holds, however deeply. Each comes once."""
-    seen, waiting = {id(layer)}, [layer]
-    for current in waiting:
-        yield current
-        for name, value in getattr(current, "__dict__", {}).items():
-            for item in _contents(value) if name not in ("cache", "params", "grads") else ():
-                if hasattr(item, "backward") and id(item) not in seen:
-                    seen.add(id(item))
-                    waiting.append(item)
-
-
-def _contents(value: Any) -> Iterable[Any]:
-    if isinstance(value, dict):
-        return value.values()
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:

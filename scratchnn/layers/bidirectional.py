@@ -1,7 +1,5 @@
 """Two recurrent layers over one sequence, one from each end."""
 
-from typing import Any
-
 from scratchnn.backend import Array, concatenate, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
@@ -18,7 +16,8 @@ class TimeBidirectional(Composite):
             raise InputError("build the second layer, and only that one, with reverse=True")
         super().__init__(forward_layer, reverse_layer)
 
-    def forward(self, xs: Array, *, lengths: Array = None, **options: Any) -> Array:
+    def forward(self, xs: Array, *, lengths: Array = None, repeat: int = 0) -> Array:
+        options = {"repeat": repeat} if repeat else {}
         return concatenate(*(x.forward(xs, lengths=lengths, **options) for x in self.layers))
 
     def backward(self, dhs: Array, *, dstate: State = ()) -> Array:

@@ -11,6 +11,8 @@ from scratchnn.backend import Array, get_device, matmul, stacked, xp
 from scratchnn.layers.affine import affine
 from scratchnn.layers.base import as_rows, as_sequence
 
+NARROW = 0.25  # an x up to this share of the width of h is multiplied together with it
+
 
 class Gates(NamedTuple):
     """What a cell is given: one recurrent product, at one time step."""
@@ -19,7 +21,7 @@ class Gates(NamedTuple):
     Wh_T: Array  # its transpose
     keep: Array  # (N, H): the mask of recurrent dropout, or None
     h: Array  # (N, H): where forward notes what went into the product; the end of z
-    da: Array  # (N, gates·H): where backward notes the gradient; it may take `ready`'s place
+    da: Array  # (N, gates·H): where backward notes the gradient, maybe in `ready`'s memory
     ready: Array  # (N, gates·H): the terms of a that were computed before the loop, or None
     joined: tuple[Array, Array] | None  # z and W, if x @ Wx + b is not among those terms
 
@@ -28,7 +30,8 @@ class Gates(NamedTuple):
         if self.keep is not None:
             h = h * self.keep
         self.h[...] = h
-        a = matmul(*(self.joined or (h, self.Wh)), order="F")
+        z, W = self.joined or (h, self.Wh)  # in the second case, x @ Wx + b is in `ready`
+        a = matmul(z, W, order="F")
         if self.ready is not None:
             a += self.ready
         return a
@@ -57,7 +60,7 @@ class TimeGates:
         zs[:, :, :D], zs[:, :, D] = xs, 1
         hs, Wh_T = zs[:, :, D + 1 :], Wh.T
 
-        if 4 * D <= H and T > 1 and get_device() == "cpu":
+        if D <= NARROW * H and T > 1 and get_device() == "cpu":
             # A narrow x adds little to each step's product, and saves a pass through memory.
             W = stacked(Wx, b[None], Wh)
             self.das = das = xp.empty((N, T, width), Wh.dtype, "F")

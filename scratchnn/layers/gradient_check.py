@@ -8,10 +8,10 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
-from scratchnn.layers.base import walk
 from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.tied import remove_duplicate
+from scratchnn.layers.walk import walk
 
 STEP = 1e-5
 

@@ -32,6 +32,28 @@ def _exponentiate(scores: Array, shift: Array) -> None:
     np.exp(scores, out=scores)
 
 
+def _exponentiate_rows(scores: Array, smoothing: float) -> tuple[Array, Array]:
+    """scores -> e - total * smoothing / V, in place; return each row's shift and total.
+
+    It goes a block of rows at a time, so that the scores are fetched from memory only once.
+    """
+    N, V = scores.shape
+    shift, total = xp.zeros((2, N, 1), scores.dtype)
+    ones = xp.ones((V, 1), scores.dtype)
+    may_skip = get_device() == "cpu" and scores.itemsize >= 4  # a GPU would have to wait to look
+    for block, block_shift, block_total in blocks(scores, shift, total, size=1 << 17):
+        largest = block.max(axis=1, keepdims=True)
+        if may_skip and abs(largest).max() < SAFE_SCORE:
+            _exponentiate(block, None)
+        else:
+            block_shift[...] = largest
+            _exponentiate(block, largest)
+        matmul(block, ones, out=block_total)  # the sum of each row, faster than sum(axis=1)
+        if smoothing:
+            block -= block_total * (smoothing / V)
+    return shift[:, 0], total[:, 0]
+
+
 def softmax_loss(
     scores: Array, labels: Array, ignore_label: int, smoothing: float = 0.0
 ) -> tuple[Array, Array, Array]:
@@ -41,8 +63,8 @@ def softmax_loss(
     e = exp(scores - shift) and total = sum(e):
 
         loss    = log(total) + shift - scores[label]        (finite, whatever the scores)
-        dscores = (e / total - one_hot(label)) / count
-                = (e - total * one_hot(label)) * (1 / total / count)
+        dscores = (y - t) / count                           (y is the softmax, t the one-hot label)
+                = (e - total * t) * (1 / total / count)
                 = errors * scale
 
     Label smoothing takes a share `smoothing` of the one-hot target and spreads it over all V
@@ -58,23 +80,12 @@ def softmax_loss(
         mean_scores = matmul(scores, xp.full((V, 1), 1 / V, scores.dtype))[:, 0]
         label_scores += smoothing * (mean_scores - label_scores)
 
-    shift, total = xp.zeros((2, N, 1), scores.dtype)
-    ones = xp.ones((V, 1), scores.dtype)
-    for block, block_shift, block_total in blocks(scores, shift, total, size=1 << 17):
-        largest = block.max(axis=1, keepdims=True)
-        is_safe = get_device() == "cpu" and abs(largest).max() < SAFE_SCORE  # a GPU cannot branch
-        if not is_safe:
-            block_shift[...] = largest
-        _exponentiate(block, None if is_safe else largest)
-        matmul(block, ones, out=block_total)  # the sum of each row, faster than sum(axis=1)
-        if smoothing:
-            block -= block_total * (smoothing / V)
-    shift, total = shift[:, 0], total[:, 0]
+    shift, total = _exponentiate_rows(scores, smoothing)
+    flat[at_label] -= total * (1 - smoothing)  # the scores are now the errors
 
     weights = counted.astype(scores.dtype)
     weights /= xp.maximum(weights.sum(), 1)
-    losses = xp.where(counted, xp.log(total) + (shift - label_scores), 0)
-    flat[at_label] -= total * (1 - smoothing)
+    losses = xp.where(counted, xp.maximum(xp.log(total) + (shift - label_scores), 0), 0)
     return (losses * weights).sum(), scores, (weights / total)[:, None]
 
 

@@ -1,6 +1,8 @@
 """Recurrent layers: a cell and the time loop, with weights around them and a state to carry."""
 
+from functools import reduce
 from itertools import accumulate, pairwise
+from operator import add
 
 from scratchnn.backend import Array, in_order, matmul, xp
 from scratchnn.errors import InputError
@@ -10,6 +12,7 @@ from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.gates import TimeGates
 from scratchnn.layers.indices import length_mask
 from scratchnn.layers.time_loop import TimeLoop
+from scratchnn.layers.walk import walk
 
 
 class TimeRecurrent(Layer):
@@ -48,6 +51,7 @@ class TimeRecurrent(Layer):
         self.stateful, self.reverse, self.train_flg = stateful, reverse, True
         self.dropout = Dropout(recurrent_dropout)
         self.dstate: State = [None]  # after backward: the first state's gradient
+        self.dpeek: Array = None  # and the gradient of `peek`
         self.state: State = []  # after forward: the last state
         self._state_was_set = False
         self.keep_caches = True  # scoring needs no backward pass, and is faster without them
@@ -69,6 +73,8 @@ class TimeRecurrent(Layer):
         """
         Wx, Wh, b = self.params
         if repeat:
+            if peek is not None:
+                raise InputError("a repeated input is peeked at already: join the two")
             peek = self._take("xs", xs, "N", 1, len(Wx))[:, 0]
             xs = xp.empty((len(peek), repeat, 0), Wx.dtype)
         peek = None if peek is None else self._take("peek", peek, "N", "P")
@@ -115,10 +121,8 @@ class TimeRecurrent(Layer):
         for grad, rows in zip(self.grads, self._unstacked(), strict=True):
             if grad.base is not self._dW:  # a copy of the layer no longer has views
                 grad[...] = rows
-        if repeat:
-            return sum(dpeek[1:], dpeek[0])[:, None]
-        self.dpeek = sum(dpeek[1:], dpeek[0]) if dpeek else None
-        return sum(dxs[1:], dxs[0])
+        self.dpeek = reduce(add, dpeek) if dpeek else None
+        return self.dpeek[:, None] if repeat else reduce(add, dxs)
 
     def _unstacked(self) -> list[Array]:
         """dWx, dWh and db, as views of the one matrix in which they are computed."""
@@ -136,7 +140,7 @@ class TimeRecurrent(Layer):
                     f"{type(self).__name__}: {name} is for a batch of {len(part)}, but this batch "
                     f"has {N} rows. Call reset_state() when the batch size changes."
                 )
-            parts.append(xp.asfortranarray(self._take(name, part, N, len(Wh))))
+            parts.append(in_order(self._take(name, part, N, len(Wh)), "F"))
         return parts
 
     def set_state(self, h: Array, c: Array = None) -> None:
@@ -168,3 +172,9 @@ class TimeRecurrent(Layer):
     @property
     def dh(self) -> Array:
         return self.dstate[0]
+
+
+def runs_only_cells(stack: Layer) -> bool:
+    """A short cut is no good if a reader's own layer does more in `forward` than run its cell."""
+    layers = [x for x in walk(stack) if hasattr(x, "cell")]
+    return all(type(x).forward is TimeRecurrent.forward for x in layers)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from scratchnn.backend import Array
+from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
 from scratchnn.layers.cell import State
 from scratchnn.layers.dropout import TimeDropout
@@ -32,6 +33,8 @@ class TimeStack(Composite):
         self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), **lowest: Any
     ) -> Array:
         """`states` has a first state for each layer. Only the lowest gets `peek` or `repeat`."""
+        if self.residual and lowest.get("repeat"):
+            raise InputError("a residual stack adds its input to each step: use a RepeatVector")
         for k, (dropout, layer) in enumerate(zip(self.dropouts, self.layers, strict=True)):
             options = ({"state": states[k]} if states else {}) | (lowest if k == 0 else {})
             hs = layer.forward(dropout.forward(xs), lengths=lengths, **options)

@@ -12,7 +12,7 @@ from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.gates import Gates, TimeGates
 
 
-@fused
+@fused  # for a GPU; on the CPU this does nothing
 def forward_step(
     cell: type[Cell], products: Sequence[Gates], previous: State, live: Array, output: Array
 ) -> tuple[State, Any]:
@@ -45,14 +45,10 @@ class TimeLoop:
         self, cell: type[Cell], products: Sequence[TimeGates], live: Array, reverse: bool
     ) -> None:
         self.cell = cell
-        self.products = list(zip(*(product.steps for product in products), strict=True))
-        T = len(self.products)
+        self.gates = list(zip(*(product.steps for product in products), strict=True))  # by step
+        T = len(self.gates)
         self.times = range(T)[::-1] if reverse else range(T)
-        # The steps before the shortest row ends need no mask. A GPU would have to wait to find out.
-        unpadded = T if live is None else 0
-        if live is not None and get_device() == "cpu":
-            unpadded = int(live.sum(axis=1).min())
-        self.live = [None if t < unpadded else live[:, t] for t in range(T)]
+        self.live = _by_step(live, T)
         self.caches: list[Any] = [None] * T
 
     def forward(self, state: State, keep_caches: bool) -> tuple[Array, State]:
@@ -60,7 +56,7 @@ class TimeLoop:
         N, H = state[0].shape
         hs = xp.empty((N, len(self.times), H), state[0].dtype, "F")
         for t in self.times:
-            state, cache = forward_step(self.cell, self.products[t], state, self.live[t], hs[:, t])
+            state, cache = forward_step(self.cell, self.gates[t], state, self.live[t], hs[:, t])
             if keep_caches:
                 self.caches[t] = cache
         return hs, state
@@ -70,6 +66,14 @@ class TimeLoop:
         for t in reversed(self.times):
             dout = None if dhs is None else dhs[:, t]
             dstate = backward_step(
-                self.cell, self.products[t], dstate, self.caches[t], self.live[t], dout
+                self.cell, self.gates[t], dstate, self.caches[t], self.live[t], dout
             )
         return dstate
+
+
+def _by_step(live: Array, T: int) -> list[Array]:
+    """Each step's mask: None before the shortest row ends, which a GPU would wait to find out."""
+    if live is None:
+        return [None] * T
+    shortest = live.sum(axis=1).min() if get_device() == "cpu" else 0
+    return [None if t < shortest else live[:, t] for t in range(T)]

@@ -9,9 +9,10 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite, expect_shape, walk
+from scratchnn.layers.base import Composite, expect_shape
 from scratchnn.layers.indices import PADDING, already_checked, check_range
 from scratchnn.layers.tied import distinct, find_ties
+from scratchnn.layers.walk import walk
 from scratchnn.models.summary import summarise
 from scratchnn.storage.pickles import read_pickle, write_pickle
 

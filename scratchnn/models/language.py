@@ -11,7 +11,7 @@ from scratchnn.errors import InputError
 from scratchnn.layers.cell import State
 from scratchnn.layers.embedding import SMALL_VOCABULARY
 from scratchnn.layers.indices import check_range
-from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.recurrent import runs_only_cells
 from scratchnn.layers.stepper import Stepper, TokenStepper
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.base import Model, training
@@ -51,8 +51,8 @@ class Rnnlm(Tagger):
 
     def new_step(self, N: int) -> Step:
         """For decoding N rows with the present weights. Its state is a list, one for each layer."""
-        if any(type(x).forward is not TimeRecurrent.forward for x in self.stack.layers):
-            return self._step_by_forward  # a reader's own layer may do more than its cell
+        if not runs_only_cells(self.stack):
+            return self._step_by_forward
         (lowest, *others), is_small = self.stack.layers, self.vocab_size <= SMALL_VOCABULARY
         steppers: list[Any] = [
             TokenStepper(lowest, N, self.embed.look_up(xp.arange(self.vocab_size)))

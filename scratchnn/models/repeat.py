@@ -1,7 +1,6 @@
 """The repeat-vector encoder-decoder: the decoder reads h at every step, and never its own output.
 
 The answer has a fixed width and no start token, and its padding is a token to predict.
-It is as if a RepeatVector layer fed the decoder, but h is dropped out and multiplied only once.
 """
 
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu
+from scratchnn.layers.recurrent import runs_only_cells
+from scratchnn.layers.repeat import RepeatVector
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, training
 from scratchnn.models.seq2seq import Encoder
@@ -44,25 +45,28 @@ class RepeatSeq2seq(Model):
         )
         arch, decoder_size = Architecture(**options), decoder_size or hidden_size
         self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
-        self.output_length = check_fixed("output_length", output_length)
+        self.repeat = RepeatVector(check_fixed("output_length", output_length))
         self.decoder = arch.stack(hidden_size, decoder_size, bidirectional=bidirectional)
         self.output = arch.output(decoder_size, self.target_vocab_size)
-        super().__init__(self.encoder, self.decoder, self.output)
+        super().__init__(self.encoder, self.repeat, self.decoder, self.output)
 
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         xs, lengths = check_padded("xs", xs, self.vocab_size)
-        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, len(xs), self.output_length)
+        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, len(xs), self.repeat.steps)
 
     def _features(self, xs: Array, lengths: Array) -> Array:
         h = self.encoder.forward(xs, lengths)
-        return self.decoder.forward(h[:, None], repeat=self.output_length)
+        if not runs_only_cells(self.decoder):
+            return self.decoder.forward(self.repeat.forward(h))
+        # The same, but h is dropped out and multiplied by Wx once, and not at every step.
+        return self.decoder.forward(h[:, None], repeat=self.repeat.steps)
 
     def loss(self, *batch: Array) -> Array:
         xs, lengths, ts = batch
         return self.output.forward(self._features(xs, lengths), ts)
 
     def backward(self, dout: float = 1) -> None:
-        self.encoder.backward(self.decoder.backward(self.output.backward(dout))[:, 0])
+        self.encoder.backward(self.decoder.backward(self.output.backward(dout)).sum(axis=1))
 
     def predict(self, xs: Array) -> Array:
         """The scores, (N, output_length, V)."""

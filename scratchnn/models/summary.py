@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scratchnn.layers.base import Composite, walk
+from scratchnn.layers.base import Composite
 from scratchnn.layers.tied import distinct
+from scratchnn.layers.walk import walk
 
 
 def summarise(model: Any) -> str:

@@ -13,10 +13,10 @@ from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.backend.device import get_device
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
-from scratchnn.layers.base import walk
 from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.tied import distinct
+from scratchnn.layers.walk import walk
 from scratchnn.models.base import assign
 from scratchnn.storage.tensor_file import Tensors, checksum, reading_tensors, write_tensors
 from scratchnn.training.optimizers import Optimizer

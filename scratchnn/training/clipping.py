@@ -9,7 +9,9 @@ from scratchnn.errors import InputError
 
 
 def clip_grads(grads: Sequence[Array], max_norm: float) -> Array:
-    """If all the gradients, as one vector, are longer than `max_norm`, shorten them in place.
+    """If all the gradients, as one vector, are longer than `max_norm`, shorten them in place:
+
+        if norm > max_norm:  grad *= max_norm / norm
 
     Returns their length before that. If it is not finite, they are set to zero.
     """

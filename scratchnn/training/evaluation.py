@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
-from scratchnn.layers.base import expect_shape, walk
+from scratchnn.layers.base import expect_shape
 from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.walk import walk
 from scratchnn.models.base import Model, training
 from scratchnn.training.batches import Batch, Examples, Windows
 
@@ -47,7 +48,7 @@ def evaluating(model: Any, keep_caches: bool = False) -> Iterator[None]:
     finally:
         reset()
         for layer, (state, kept) in zip(layers, before, strict=True):
-            layer.state, layer.keep_caches = state, kept
+            layer.state, layer.keep_caches = state if layer.stateful else layer.state, kept
 
 
 def mean_loss(model: Any, batches: Iterable[Batch]) -> float:

@@ -12,7 +12,9 @@ LINE_INTERVAL = 15  # seconds between plain lines within an epoch
 
 def format_scores(scores: Mapping[str, float]) -> str:
     def shown(name: str, value: float) -> str:
-        return f"{value:.2%}" if name.endswith(("match", "accuracy")) else f"{value:.5g}"
+        if not name.endswith(("match", "accuracy")):
+            return f"{value:.5g}"
+        return f"{min(value, 0.9999) if value < 1 else value:.2%}"  # 100.00% means no mistake
 
     return " | ".join(f"{name.replace('_', ' ')} {shown(name, v)}" for name, v in scores.items())
 

@@ -10,10 +10,11 @@ from scratchnn.backend import Array, get_device
 from scratchnn.backend.graphs import Replayed
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError
-from scratchnn.layers.base import Layer, walk
+from scratchnn.layers.base import Layer
 from scratchnn.layers.indices import already_checked
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.tied import remove_duplicate
+from scratchnn.layers.walk import walk
 from scratchnn.models.base import Model
 from scratchnn.training import parallel
 from scratchnn.training.clipping import clip_grads
@@ -60,7 +61,7 @@ class TrainingStep:
         norm = clip_grads(grads, math.inf if self.max_grad is None else self.max_grad)
         if get_device() == "gpu":  # looking would mean waiting, so the gradients were zeroed
             update(params, grads)
-            return loss + 0 * norm
+            return loss + 0 * norm  # 0 × inf is NaN
         check_finite(float(loss) + 0 * float(norm))
         update(params, grads)
         return loss
