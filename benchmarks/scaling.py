@@ -22,7 +22,7 @@ from scratchnn.datasets.pairs import PairReader
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pretrained import PROSE
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 Job = Callable[[], Any]
 
 
@@ -139,7 +139,7 @@ def measure(name: str, size: int, folder: str) -> tuple[float, int]:
         _, peak, output = run([Path(__file__).resolve(), name, size], folder)
         return float(output.split()[-1]), peak
     script, *words = SCRIPTS[name][1](size)
-    return run([ROOT.resolve() / script, "--device", "cpu", *words], folder)[:2]
+    return run([ROOT / script, "--device", "cpu", *words], folder)[:2]
 
 
 def main() -> None:

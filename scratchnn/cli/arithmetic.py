@@ -29,9 +29,9 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
     data.add_argument("--examples", type=COUNT, help="to generate (default: 50,000; addsub 20,000)")
     data.add_argument("--show-work", action="store_true", help="sqrt: write the working first")
 
-    usual = Recipe()
+    usual = RECIPES["add"]
     group = parser.add_argument_group(
-        "training", "Defaults are for add; other tasks have their own."
+        "training", "Defaults are for add; other tasks and files have their own."
     )
     group.add_argument("--preset", choices=list(PRESETS), help="a published set-up in their place")
     group.add_argument("--cell", choices=list(CELLS), default="lstm", help="(default: lstm)")

@@ -7,6 +7,7 @@ from typing import Any
 from scratchnn.text.readers import Pair
 from scratchnn.training.optimizers import Adam, AdamW
 from scratchnn.training.schedules import linear_schedule
+from scratchnn.training.soap import SOAP
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Recipe:
     epochs: int = 4
     examples: int | None = None  # to generate, if not the task's usual number
     patience: int | None = None
+    soap: bool = False  # in place of AdamW
     published: bool = False  # plain Adam at a constant rate
     repeats: Callable[[str], int] = lambda question: 1  # how often an epoch shows a question
 
@@ -28,7 +30,9 @@ class Recipe:
         return [pair for pair in pairs for _ in range(self.repeats(pair[0]))]
 
     def optimizer(self) -> Adam:
-        return Adam(self.lr) if self.published else AdamW(self.lr, 0.9, 0.99, self.weight_decay)
+        if self.published:
+            return Adam(self.lr)
+        return (SOAP if self.soap else AdamW)(self.lr, 0.9, 0.99, self.weight_decay)
 
     def fit_options(self) -> dict[str, Any]:
         return {
@@ -43,7 +47,13 @@ class Recipe:
 
 # The best that we know, by task. Short questions are scarce, so some tasks repeat them.
 RECIPES = {
-    "add": Recipe(repeats=lambda question: {3: 10, 4: 2}.get(len(question), 1)),
+    "add": Recipe(
+        hidden_size=80,
+        lr=0.04,
+        epochs=3,
+        soap=True,
+        repeats=lambda question: {3: 10, 4: 2}.get(len(question), 1),
+    ),
     "addsub": Recipe(lr=0.003, epochs=30),
     "sqrt": Recipe(lr=0.01, epochs=20),
     "sqrt-work": Recipe(

@@ -1,7 +1,6 @@
 """`--resume DIR`: the command line that a run began with, recorded and read back."""
 
 import argparse
-import dataclasses
 import json
 import shlex
 import sys
@@ -42,9 +41,10 @@ def new_record(args: argparse.Namespace, recipe: Any, test_data: Any) -> dict[st
 
 def as_it_began(recipe: Recipe, args: argparse.Namespace) -> Recipe:
     """A resumed run keeps its recipe, even if the defaults have changed since."""
-    settings: Any = recipe
-    recorded = read_record(Path(args.resume))["recipe"] if args.resume else {}
-    return dataclasses.replace(settings, **recorded)
+    if not args.resume:
+        return recipe
+    functions = {name: value for name, value in vars(recipe).items() if callable(value)}
+    return type(recipe)(**functions, **read_record(Path(args.resume))["recipe"])
 
 
 def read_record(folder: Path) -> dict[str, Any]:
