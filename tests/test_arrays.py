@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scratchnn as nn
-from scratchnn.backend import in_order, random_flags
+from scratchnn.backend import in_order
 from scratchnn.layers.activations import log_softmax
 
 sizes = st.integers(1, 100)
@@ -25,12 +25,6 @@ def test_a_product_of_a_few_rows(shape, order):
     a, b = (np.asarray(np.random.rand(*size), order=order) for size in (shape[:2], shape[1:]))
     assert_close(nn.matmul(a, b, order=order), a @ b)
     assert nn.matmul(a, b, order=order).flags[order]
-
-
-@pytest.mark.parametrize("share", [0.1, 0.75, 1])
-def test_random_flags_have_their_share(share):
-    flags = random_flags(np.random.default_rng(0), (333, 301), share)
-    assert abs(flags.mean() - share) <= (0.005 if share < 1 else 0)
 
 
 @pytest.mark.parametrize("offset", [-200, -33, -25, 0, 25, 33, 200])

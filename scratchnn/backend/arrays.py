@@ -1,6 +1,5 @@
 """The few array operations that are done differently on the CPU and on a GPU."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -118,15 +117,6 @@ def random_generator() -> Any:
     if current.gpu:
         return xp.random.Generator(xp.random.XORWOW(seed, size=1 << 16))
     return np.random.default_rng(seed)
-
-
-def random_flags(generator: Any, shape: tuple[int, ...], share: float) -> Array:
-    """Each is True with the chance `share`. The CPU cuts one draw into four of 16 bits."""
-    if current.gpu:
-        return generator.random(shape, dtype=np.float32) < share
-    size = math.prod(shape)
-    draws = generator.bit_generator.random_raw(size // 4 + 1).view(np.uint16)
-    return draws[:size].reshape(shape) <= round(share * 65535)
 
 
 class Scalars:

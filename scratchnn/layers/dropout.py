@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, random_flags, random_generator, to_device
+from scratchnn.backend import Array, random_generator, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
 
@@ -21,7 +21,7 @@ class Dropout(Layer):
         """0 where a unit is dropped and 1 / (1 - ratio) where it is kept; in Fortran order."""
         if self.generator is None:
             self.generator = random_generator()
-        kept = random_flags(self.generator, shape[::-1], 1 - self.dropout_ratio)
+        kept = self.generator.random(shape[::-1], dtype=np.float32) >= self.dropout_ratio
         mask = kept.astype(np.result_type(dtype, np.float32))
         mask *= 1 / (1 - self.dropout_ratio)
         return mask.T
