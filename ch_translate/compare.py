@@ -1,6 +1,6 @@
 """Rerun the published comparison on small_vocab, with our default model as its last row.
 
-The published rows get as many updates as they had: ten epochs of 110,288 pairs.
+Every row reads as many pairs as the published ones did: ten epochs of 110,288.
 
 examples:
   python ch_translate/compare.py
@@ -36,10 +36,10 @@ def main() -> None:
     args = start(parser)
 
     data = translation.load_splits(args, BIGRU.clean)
-    ours = as_it_began(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=args.epochs), args)
-    run = RunFolder(args, "compare", ours, data.test)
     epochs = args.epochs or min(round(PUBLISHED_EXAMPLES / len(data.train)), 100)
-    notify(f"the published rows get {epochs} epochs of {len(data.train):,} pairs")
+    ours = as_it_began(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=epochs), args)
+    run = RunFolder(args, "compare", ours, data.test)
+    notify(f"each row gets {epochs} epochs of {len(data.train):,} pairs")
     rows = {
         name: (replace(row, epochs=epochs), f"{p:.2f}%") for name, (row, p) in COMPARISON.items()
     }
