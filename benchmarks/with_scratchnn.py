@@ -19,7 +19,7 @@ MODELS: dict[str, Any] = {
 
 
 def new_model(work: Workload, device: str) -> Any:
-    nn.set_device(device)
+    nn.set_device(device, mode="replayed")
     np.random.seed(0)
     sizes = work.vocab, work.wordvec, work.hidden
     if work.model == "bigru":

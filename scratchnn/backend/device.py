@@ -16,7 +16,7 @@ MODES = (
     "fused",  # generated kernels (fusion.py), and products straight through cuBLAS
     "replayed",  # those, and each training step as one CUDA graph (graphs.py)
 )
-DEFAULT_MODE = "replayed"
+DEFAULT_MODE = "plain"
 
 INSTALL_ADVICE = (
     "A GPU needs an NVIDIA driver and the CuPy build for its CUDA version (see nvidia-smi): "
