@@ -19,7 +19,7 @@ MODELS: dict[str, Any] = {
 
 
 def new_model(work: Workload, device: str) -> Any:
-    nn.set_device(device, mode="replayed")
+    nn.set_device(device)
     np.random.seed(0)
     sizes = work.vocab, work.wordvec, work.hidden
     if work.model == "bigru":
@@ -54,7 +54,7 @@ class Training(Runner):
         return float(loss)
 
     def gpu_bytes(self) -> int:
-        graphs = self.step.replayed.pool.total_bytes() if self.step.replayed else 0
+        graphs = self.step.replayed.pool.total_bytes() if self.step.replayed.enabled else 0
         return super().gpu_bytes() + graphs
 
 

@@ -37,6 +37,7 @@ def gradient_sizes(
 @script
 def main() -> None:
     parser = new_parser(__doc__)
+    parser.set_defaults(device="cpu")
     parser.add_argument("--steps", type=number(int, 2, 501), default=60, help="(default: 60)")
     parser.add_argument(
         "--keep-bias",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import to_cpu, to_device, xp
+from scratchnn.backend import Array, to_cpu, to_device, xp
 from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
@@ -18,6 +18,7 @@ from scratchnn.notices import notify, some
 from scratchnn.text.poems import Poems
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 from scratchnn.training.evaluation import evaluating, perplexity
+from scratchnn.training.replay import ReplayedModel
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_SAMPLES = 1_000
@@ -136,13 +137,16 @@ class Writer:
     def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
         """Of every token but the first."""
         count = len(ids) - 1
-        padded = np.pad(ids, (0, -count % rows))
+        padded = np.pad(ids, (0, -count % rows)).astype(int)
         xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
         log_p, T = np.empty(xs.shape, np.float32), WINDOW // rows // 2
+        score = ReplayedModel(self._score_window, self.model)
         with evaluating(self.model):
             for start in range(0, xs.shape[1], T):
                 window = np.s_[:, start : start + T]
-                scores = log_softmax(self.model.predict(xs[window]))
-                places = xp.arange(rows)[:, None], xp.arange(scores.shape[1])
-                log_p[window] = to_cpu(scores[(*places, to_device(ts[window], int))])
+                log_p[window] = to_cpu(score(xs[window], ts[window]))
         return log_p.reshape(-1)[:count]
+
+    def _score_window(self, xs: Array, ts: Array) -> Array:
+        log_p = log_softmax(self.model.output.predict(self.model.features(xs, None)))  # (N, T, V)
+        return log_p[xp.arange(len(ts))[:, None], xp.arange(ts.shape[1]), ts]

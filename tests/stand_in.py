@@ -296,7 +296,7 @@ cupy.add = np.add
 cupy.copyto = lambda array, value, where: launch(
     lambda: np.copyto(unwrap(array), value, where=unwrap(where))
 )
-cupy.matmul = lambda a, b, out: np.matmul(a, b, out=out)
+cupy.matmul = lambda a, b, *, out: np.matmul(a, b, out=out)
 cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: seed)
 cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0)
 cupy.cuda = SimpleNamespace(

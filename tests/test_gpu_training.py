@@ -76,6 +76,23 @@ def test_a_step_reads_nothing_back(name, mode, fake_gpu):
     assert fake_gpu.reads == reads and (fake_gpu.replays > replays) == (mode == "replayed")
 
 
+def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypatch):
+    text, results, made = "the quick brown fox jumps over the lazy dog\n" * 9, [], []
+    record, tokenizer = graphs.Replayed._record, nn.learn_tokenizer(text)
+    monkeypatch.setattr(graphs.Replayed, "_record", lambda *a: made.append(record(*a)) or made[-1])
+    monkeypatch.setattr("scratchnn.writer.WINDOW", 64)
+    for device in ("gpu", "cpu"):
+        nn.set_device(device)
+        np.random.seed(0)
+        options = {"embedding_scale": 1.0, "layer_norm": True, "dtype": "float64"}
+        writer = nn.Writer(nn.BetterRnnlm(len(tokenizer), 6, 6, **options), tokenizer)
+        perplexity = nn.eval_perplexity(writer.model, tokenizer.encode(text), 3, 7)
+        samples = writer.generate("the", 30, 2, seed=0)
+        results.append([*samples, perplexity, writer.evaluate(text)["loss"]])
+    assert len(made) == 3 and all(made)
+    assert results[0] == pytest.approx(results[1])
+
+
 def test_a_bad_id_is_refused_on_a_replay_too(gpu):
     _, step = train(build("peeky"), 3)
     xs, ts = batch()
@@ -127,7 +144,7 @@ def test_a_readers_model_that_cannot_be_recorded_trains_eagerly(kind, gpu):
         nn.set_device(device, mode="replayed")
         np.random.seed(0)
         result, step = train(kind(V, 2, 4, dtype="float64"))
-        assert not (step.replayed and step.replayed.enabled)
+        assert not step.replayed.enabled
         results.append(result)
     assert_all_close(*results, 1e-8)
 

@@ -5,6 +5,7 @@ Read in this order: device, arrays, fusion, tracing, kernels, cublas, graphs, pr
 
 from scratchnn.backend.arrays import (
     Scalars,
+    add_in_place,
     blocks,
     concatenate,
     in_order,
@@ -28,6 +29,7 @@ from scratchnn.backend.fusion import fused
 __all__ = [
     "Array",
     "Scalars",
+    "add_in_place",
     "blocks",
     "concatenate",
     "describe_device",

@@ -61,6 +61,13 @@ def in_order(xs: Array, order: str) -> Array:
     return copy
 
 
+def add_in_place(x: Array, y: Array) -> None:
+    """`x += y`, for equally many axes. CuPy goes through x in C order, whatever its own order."""
+    if current.gpu and x.flags.f_contiguous:
+        x, y = x.T, y.T
+    x += y
+
+
 def concatenate(*parts: Array) -> Array:
     """Join along the last axis, in the Fortran order that the time loop works in."""
     width = sum(part.shape[-1] for part in parts)

@@ -16,7 +16,7 @@ MODES = (
     "fused",  # generated kernels (fusion.py), and products straight through cuBLAS
     "replayed",  # those, and each training step as one CUDA graph (graphs.py)
 )
-DEFAULT_MODE = "plain"
+DEFAULT_MODE = "replayed"
 
 INSTALL_ADVICE = (
     "A GPU needs an NVIDIA driver and the CuPy build for its CUDA version (see nvidia-smi): "
@@ -86,7 +86,7 @@ def _working_cupy(mode: str = "plain") -> Any:
         twos = cupy.ones((2, 2), np.float32) + 1
         stage = "cuBLAS cannot multiply matrices"
         product = cupy.empty_like(twos)
-        (cupy.matmul if mode == "plain" else gemm)(twos, twos, product)
+        (cupy.matmul if mode == "plain" else gemm)(twos, twos, out=product)
         if not (product.get() == 8).all():
             raise ArithmeticError("the product is wrong")
     except Exception as error:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 from scratchnn.backend import cublas
 from scratchnn.backend.device import Array, current, is_on_gpu, xp
 from scratchnn.backend.kernels import Kernel
+from scratchnn.backend.nested import map_leaves
 from scratchnn.backend.tracing import Product, Slot, Symbol, Trace, UntraceableError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,20 +61,12 @@ def _signature(value: Any, arrays: list[Array]) -> Any:
     raise UntraceableError("an argument is a symbol already, or could be hiding arrays")
 
 
-def _map(function: Callable[[Any], Any], value: Any) -> Any:
-    """Apply `function` to each leaf of nested lists, tuples and named tuples."""
-    if not isinstance(value, tuple | list):
-        return function(value)
-    items = [_map(function, item) for item in value]
-    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-
-
 def _compile(function: Callable[..., Any], args: Any, arrays: list[Array]) -> "Program | None":
     try:
         trace = Trace(arrays)
         symbols: Iterator[Symbol] = iter(trace.arguments)
-        result = function(*_map(lambda leaf: next(symbols) if is_on_gpu(leaf) else leaf, args))
-        result = _map(trace.result, result)
+        result = function(*map_leaves(lambda x: next(symbols) if is_on_gpu(x) else x, args))
+        result = map_leaves(trace.result, result)
         trace.finish()
     except Exception:  # not traceable; if it is a real mistake, the plain call will raise it again
         return None
@@ -95,6 +88,4 @@ class Program:
                 cublas.gemm(*(view.of(arrays) for view in step))
             else:
                 step.launch(arrays)
-        return _map(
-            lambda leaf: arrays[leaf.index] if isinstance(leaf, Slot) else leaf, self.result
-        )
+        return map_leaves(lambda x: arrays[x.index] if isinstance(x, Slot) else x, self.result)

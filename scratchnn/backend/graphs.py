@@ -7,10 +7,11 @@ whatever changes between calls has to be an argument, or live in GPU memory that
 import contextlib
 import gc
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from scratchnn.backend.device import Array, current, to_device, xp
+from scratchnn.backend.nested import leaves, map_leaves
 
 MAX_GRAPHS = 1024  # Tatoeba's sentences, batched by length, come in about 400 shapes
 SPARE_BYTES = 1 << 30  # of freed memory, that CuPy may keep beside the graphs'
@@ -19,7 +20,7 @@ SPARE_BYTES = 1 << 30  # of freed memory, that CuPy may keep beside the graphs'
 class _Recording(NamedTuple):
     graph: Any
     inputs: list[Array]
-    outputs: Sequence[Array]
+    outputs: Any
 
 
 def _lasting_allocator() -> Callable[[int], Any]:
@@ -45,14 +46,20 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _shapes(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return tuple([_shapes(item) for item in value])
+    return None if value is None else (value.shape, value.dtype)
+
+
 class Replayed:
-    """Wraps a function from arrays (or None) to a list of arrays. Arguments may be on the host.
+    """Wraps a function from arrays to arrays. They may be nested, None, or on the host.
 
     For each combination of shapes, the first call runs normally, which compiles the kernels and
     creates any lasting state. The second is recorded. From then on, calls are replays.
     """
 
-    def __init__(self, function: Callable[..., Sequence[Array]]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.enabled = current.replay
         self.recordings: dict[Any, _Recording | None] = {}  # the least recently used comes first
@@ -62,36 +69,36 @@ class Replayed:
             self.pool = xp.cuda.MemoryPool(_lasting_allocator())
             self.stream = xp.cuda.Stream(non_blocking=True)
 
-    def __call__(self, *arrays: Array) -> Sequence[Array]:
-        recording = self._recording(arrays) if self.enabled else None
+    def __call__(self, *args: Any) -> Any:
+        recording = self._recording(args) if self.enabled else None
+        args = map_leaves(to_device, args)
         if recording is None:
-            return self.function(*(None if a is None else to_device(a) for a in arrays))
-        for fixed, array in zip(recording.inputs, arrays, strict=True):
-            if array is not None:
-                fixed[...] = xp.asarray(array)
+            return self.function(*args)
+        for fixed, array in zip(recording.inputs, leaves(args), strict=True):
+            fixed[...] = array
         recording.graph.launch()
-        return [output.copy("K") for output in recording.outputs]
+        return map_leaves(lambda output: output.copy("K"), recording.outputs)
 
-    def _recording(self, arrays: Sequence[Array]) -> _Recording | None:
-        key = tuple(None if a is None else (a.shape, a.dtype) for a in arrays)
+    def _recording(self, args: Any) -> _Recording | None:
+        key = _shapes(args)
         seen = key in self.recordings
         recording = self.recordings.pop(key, None)
         if seen and recording is None:
-            recording = self._record(arrays)
+            recording = self._record(args)
         self.recordings[key] = recording
         if len(self.recordings) > MAX_GRAPHS:
             del self.recordings[next(iter(self.recordings))]
         return recording
 
-    def _record(self, arrays: Sequence[Array]) -> _Recording | None:
+    def _record(self, args: Any) -> _Recording | None:
         if xp.get_default_memory_pool().free_bytes() > SPARE_BYTES:
             xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
-        inputs = [None if a is None else xp.empty(a.shape, a.dtype, "F") for a in arrays]
+        inputs = map_leaves(lambda array: xp.empty(array.shape, array.dtype, "F"), args)
         with _no_collection(), self.stream, xp.cuda.using_allocator(self.pool.malloc):
             self.stream.begin_capture()
             try:
                 outputs = self.function(*inputs)
-                return _Recording(self.stream.end_capture(), inputs, outputs)
+                return _Recording(self.stream.end_capture(), leaves(inputs), outputs)
             except Exception as error:
                 with contextlib.suppress(Exception):  # a spoilt recording reports that as it ends
                     self.stream.end_capture()
@@ -100,3 +107,8 @@ class Replayed:
                 warnings.warn(f"running without CUDA graphs: {error}", stacklevel=2)
         self.enabled = False  # recording runs nothing, so the call can simply be made again
         return None
+
+
+def replayed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`Replayed(function)` where graphs are in use, and otherwise the function itself."""
+    return Replayed(function) if current.replay else function

@@ -189,7 +189,7 @@ class Trace:
 
     def result(self, leaf: Any) -> Any:
         """The slot in which the caller will find a returned symbol."""
-        if leaf is None or isinstance(leaf, int | float):
+        if isinstance(leaf, int | float):
             return leaf
         if not isinstance(leaf, Symbol):
             raise UntraceableError("it returns something other than its own arrays and numbers")

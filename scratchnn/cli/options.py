@@ -91,7 +91,7 @@ def with_options(recipe: Recipe, args: argparse.Namespace) -> Recipe:
 
 
 def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
-    parser.set_defaults(shipped=shipped)
+    parser.set_defaults(shipped=shipped, device="cpu")  # it is done before a GPU would have started
     parser.add_argument(
         "--model",
         metavar="PATH",

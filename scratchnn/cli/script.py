@@ -111,7 +111,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
         "--device",
         choices=["auto", "cpu", "gpu"],
         default="auto",
-        help="auto takes a GPU if one works (default: auto)",
+        help="auto takes a GPU if one works (default: %(default)s)",
     )
     parser.add_argument(
         "--gpu-mode", choices=MODES, default=DEFAULT_MODE, help=f"(default: {DEFAULT_MODE})"

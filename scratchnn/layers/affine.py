@@ -1,6 +1,6 @@
 """The fully connected layer: y = x @ W + b."""
 
-from scratchnn.backend import Array, matmul, xp
+from scratchnn.backend import Array, add_in_place, matmul, xp
 from scratchnn.layers.base import Layer, as_rows, as_sequence, expect_shape
 
 
@@ -25,7 +25,7 @@ class MatMul(Layer):
 
 def affine(x: Array, W: Array, b: Array, order: str = "C") -> Array:
     y = matmul(x, W, order=order)  # (N, D) @ (D, H)
-    y += b
+    add_in_place(y, b[None])
     return y
 
 

@@ -7,7 +7,7 @@ other gradients come from two large products after the loop.
 
 from typing import NamedTuple
 
-from scratchnn.backend import Array, get_device, matmul, stacked, xp
+from scratchnn.backend import Array, add_in_place, get_device, matmul, stacked, xp
 from scratchnn.layers.affine import affine
 from scratchnn.layers.base import as_rows, as_sequence
 
@@ -72,7 +72,7 @@ class TimeGates:
             # x @ Wx + b does not wait for h, so one product serves all steps.
             self.das = axs = as_sequence(affine(as_rows(zs)[:, :D], Wx, b, "F"), N)
             if constant is not None:
-                axs += constant[:, None]
+                add_in_place(axs, constant[:, None])
             self.steps = [
                 Gates(Wh, Wh_T, keep, hs[:, t], axs[:, t], axs[:, t], None) for t in range(T)
             ]

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from scratchnn.backend import Array, to_cpu, xp
+from scratchnn.backend.graphs import replayed
 from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
@@ -61,6 +62,7 @@ class Rnnlm(Tagger):
             *(Stepper(layer, N) for layer in others),
         ]
 
+        @replayed  # for a GPU; on the CPU this does nothing
         def step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
             x, next_states = ids if is_small else self.embed.look_up(ids), []
             for stepper, state in zip(steppers, states, strict=True):

@@ -14,6 +14,7 @@ from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.walk import walk
 from scratchnn.models.base import Model, training
 from scratchnn.training.batches import Batch, Examples, Windows
+from scratchnn.training.replay import ReplayedModel
 
 
 def as_inputs(model: Any, x: np.ndarray, t: np.ndarray) -> tuple[Array, Array]:
@@ -56,10 +57,15 @@ def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
     has_flag = "train_flg" in inspect.signature(model.forward).parameters
     options = {"train_flg": False} if has_flag else {}
     total, count = 0.0, 0
+    replayed = ReplayedModel(lambda *batch: model.loss(*batch), model)
     with evaluating(model):
         for x, t in batches:
+            if replayed.enabled:
+                loss = replayed(*model.prepare(x, t))
+            else:
+                loss = model.forward(*as_inputs(model, x, t), **options)
             targets = count_targets(model, t)
-            total += float(model.forward(*as_inputs(model, x, t), **options)) * targets
+            total += float(loss) * targets
             count += targets
     return total / max(count, 1)
 

@@ -11,7 +11,8 @@ from scratchnn.training.evaluation import mean_loss, perplexity
 from scratchnn.training.loop import Run
 from scratchnn.training.options import Epoch, FitOptions, Scores
 from scratchnn.training.plots import Curve, plot_curves, unused_path
-from scratchnn.training.step import TrainingStep, frozen_values
+from scratchnn.training.replay import frozen_values
+from scratchnn.training.step import TrainingStep
 
 
 class BaseTrainer:
@@ -31,7 +32,7 @@ class BaseTrainer:
 
     def step_for(self, max_grad: float | None) -> TrainingStep:
         """Keep the step, and the graphs it has recorded, for as long as they are still true."""
-        frozen = frozen_values(self.model, self.optimizer, max_grad)
+        frozen = [max_grad, world.size, *frozen_values(self.model, self.optimizer)]
         if frozen != self._frozen:
             self._step, self._frozen = TrainingStep(self.model, self.optimizer, max_grad), frozen
         return self._step
