@@ -92,9 +92,13 @@ class Residual(nn.Module):
     def drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.ratio, self.training)
 
+    def is_padded(self, xs: Tensor) -> bool:
+        """Known from the shape, since a CUDA graph cannot look."""
+        return tuple(xs.shape) in PADDED
+
     def encode(self, xs: Tensor) -> tuple[Any, Tensor, Any]:
         """Padded rows are reversed by indexing: packing would lose oneDNN's fast LSTM."""
-        embedded, is_padded = self.embed(xs.clamp(min=0)), tuple(xs.shape) in PADDED
+        embedded, is_padded = self.embed(xs.clamp(min=0)), self.is_padded(xs)
         inputs = self.drop(embedded)
         ahead = self.ahead(inputs)[0]
         if is_padded:

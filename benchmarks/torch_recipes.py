@@ -2,6 +2,7 @@
 
 python benchmarks/torch_recipes.py addition SEED
 python benchmarks/torch_recipes.py shakespeare DATA MINUTES
+python benchmarks/torch_recipes.py tatoeba DATA MINUTES
 """
 
 import itertools
@@ -13,13 +14,17 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch_models import LanguageModel, Peeky
+from torch_models import LanguageModel, Peeky, Residual
 from workloads import Workload
 
 import scratchnn as nn
+from scratchnn.cli.translation import Languages
+from scratchnn.cli.translation_recipes import BATCH_TOKENS, Recipe
 from scratchnn.datasets.corpus import joined, read_corpus
+from scratchnn.datasets.pairs import PairReader, split_by_source
 from scratchnn.datasets.tasks import TASKS, split_pairs
-from scratchnn.training.batches import Examples, Windows
+from scratchnn.decoding.beam import Hypothesis
+from scratchnn.training.batches import ByLength, Examples, Windows
 
 
 def tensors(*arrays: np.ndarray) -> list[Tensor]:
@@ -77,8 +82,38 @@ def shakespeare(source: str, minutes: str) -> float:
     return float(model(*tensors(unseen[None, :-1], unseen[None, 1:])))
 
 
+class Translation(Residual):
+    def is_padded(self, xs: Tensor) -> bool:
+        return bool((xs < 0).any())
+
+    def search(self, rows: list[list[int]], *options: Any) -> list[list[Hypothesis]]:
+        """Greedy, in place of `Translator.search`."""
+        end, found = len(self.bias) - 1, []
+        for row in rows:
+            (state, *question), written = self.encode(torch.tensor([[*row, end]]).T), [end]
+            for _ in range(3 * len(row) + 20):
+                scores, state = self.decode(torch.tensor([written[-1:]]), state, *question)
+                if (token := int(scores.argmax())) == end:
+                    break
+                written.append(token)
+            found.append([Hypothesis(written[1:], 0)])
+        return found
+
+
+def tatoeba(source: str, minutes: str) -> float:
+    data, recipe = split_by_source(PairReader().read([source]), 0, None), Recipe(dropout=0)
+    translator = Languages(data.train, recipe, 6000).new_translator(recipe)
+    model = Translation(
+        Workload("residual", len(translator.target) + 1, 256, 256, 0, 0, dropout=0.1)
+    )
+    batches = ByLength(*translator.encode(data.train), BATCH_TOKENS)
+    train(model, batches, by_the_clock(minutes), 0.003, 0.1)
+    vars(translator)["search"] = model.search
+    return nn.eval_translation(translator, data.test)["bleu"]
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     np.random.seed(0)
-    recipes: dict[str, Any] = {"addition": addition, "shakespeare": shakespeare}
+    recipes: dict[str, Any] = {job.__name__: job for job in (addition, shakespeare, tatoeba)}
     print(recipes[sys.argv[1]](*sys.argv[2:]))
