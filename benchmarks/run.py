@@ -34,10 +34,10 @@ LIBRARIES: dict[str, tuple[str, dict[str, bool]]] = {
 }
 
 
-def takes_part(library: str, work: Workload, device: str) -> bool:
+def takes_part(library: str, work: Workload, args: argparse.Namespace) -> bool:
     if library == "JAX":
-        return work.job != "Haiku" and work.beam == 1
-    return library != "PyTorch graphs" or (device == "gpu" and work.job == "Training")
+        return not args.no_jax and work.job != "Haiku" and work.beam == 1
+    return library != "PyTorch graphs" or (args.device == "gpu" and work.job == "Training")
 
 
 def serve(pipe: Connection, library: str, name: str, device: str) -> None:
@@ -50,6 +50,7 @@ def serve(pipe: Connection, library: str, name: str, device: str) -> None:
         runner.run(work.shapes)
         step = (time.perf_counter() - started) / work.shapes
         gpu_peak = max(gpu_peak, runner.gpu_bytes()) if device == "gpu" else 0
+    print(f"{name}: {library} is ready", file=sys.stderr)
     pipe.send(None)
     while seconds := pipe.recv():
         steps = work.shapes * max(1, round(seconds / step / work.shapes))
@@ -99,13 +100,13 @@ def measure(pipes: dict[str, Connection], args: argparse.Namespace) -> dict[str,
     return {name: (statistics.median(turns[name]), pipe.recv()) for name, pipe in pipes.items()}
 
 
-def warmed_up(names: list[str], device: str) -> dict[str, dict[str, Connection]]:
+def warmed_up(names: list[str], args: argparse.Namespace) -> dict[str, dict[str, Connection]]:
     """Several jobs may start up together. None is timed until all of them lie idle."""
     jobs = {
         name: {
-            library: in_child(serve, library, name, device)
+            library: in_child(serve, library, name, args.device)
             for library in LIBRARIES
-            if takes_part(library, WORKLOADS[name], device)
+            if takes_part(library, WORKLOADS[name], args)
         }
         for name in names
     }
@@ -123,18 +124,19 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=5, help="turns for each library (default 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="length of a turn (default 0.5)")
+    parser.add_argument("--no-jax", action="store_true", help="spare the time it takes to compile")
     args = parser.parse_args()
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # these force older, slower kernels
         os.environ.pop(variable, None)
 
     peak = in_child(send_peak_flops, args.device).recv()
-    libraries = [n for n in LIBRARIES if takes_part(n, WORKLOADS["addition"], args.device)]
+    libraries = [n for n in LIBRARIES if takes_part(n, WORKLOADS["addition"], args)]
     header = ["Job", *(f"{n} ms" for n in libraries), "Speed-up", "Of peak", "MB"]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     ratios: dict[str, list[float]] = {}
     together = min(max((os.cpu_count() or 1) // 3, 1), 5)
     for first in range(0, len(args.only), together):
-        for name, pipes in warmed_up(args.only[first : first + together], args.device).items():
+        for name, pipes in warmed_up(args.only[first : first + together], args).items():
             work, results = WORKLOADS[name], measure(pipes, args)
             # Training is held against the fastest of the peers, and the rest against PyTorch.
             peers = set(results) - {"scratchnn"} if work.trains else {"PyTorch"}
@@ -143,7 +145,7 @@ def main() -> None:
             ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)
             times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in libraries]
             share = f"{work.flops() / ours / peak:.0%}" if work.trains else ""
-            memory = " / ".join(f"{results[n][1] / 1e6:.0f}" for n in libraries[:3] if n in results)
+            memory = " / ".join(f"{results[n][1] / 1e6:.0f}" for n in libraries if n in results)
             print(f"| {' | '.join([name, *times, f'{ratio:.2f}×', share, memory])} |", flush=True)
     means = [f"{kind} {statistics.geometric_mean(found):.2f}×" for kind, found in ratios.items()]
     print(f"\nGeometric means: {', '.join(means)}. Peak: {peak / 1e9:,.0f} GFLOP/s.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import to_device
-from scratchnn.cli.budget import Budget
+from scratchnn.cli.budget import ONSET, Budget
 from scratchnn.models.language import Rnnlm
 from scratchnn.training.optimizers import SGD, Optimizer
 from scratchnn.training.options import Epoch
@@ -27,8 +27,10 @@ class Recipe:
     embedding_scale: float = 1.0
     dropout: float | None = None  # by how often the model will read the text: see `fitted`
     dropout_growth: float = 0.045
+    dropout_onset: float = ONSET
     recurrent_dropout: float | None = None  # unless set, this share of the dropout:
     recurrent_share: float = 0.0
+    recurrent_growth: float = 0.0  # or, if neither dropout is set, it grows at a rate of its own
     batch_size: int = 64
     time_size: int = 32
     lr: float = 0.01
@@ -51,12 +53,16 @@ class Recipe:
         """Fills in what depends on the amount of text and of time."""
         budget = Budget(tokens, weights, minutes)
         epochs = self.epochs or budget.epochs(self.most_epochs)
-        dropout = budget.dropout(epochs, self.dropout_growth)
+        dropout = budget.dropout(epochs, self.dropout_growth, self.dropout_onset)
+        recurrent = self.recurrent_dropout
+        if self.recurrent_growth and recurrent is None and self.dropout is None:
+            recurrent = budget.dropout(epochs, self.recurrent_growth)
         rows = tokens if keep_batch else max(tokens // (MIN_BATCHES * self.time_size), 4)
         return replace(
             self,
             epochs=epochs,
             dropout=dropout if self.dropout is None else self.dropout,
+            recurrent_dropout=recurrent,
             batch_size=min(self.batch_size, rows, tokens),
         )
 
@@ -99,6 +105,10 @@ class Recipe:
         }
 
 
+# Recurrent dropout is the cheaper kind, and is enough for the first few readings of a text.
+_BY_CHAR = Recipe(
+    batch_size=32, time_size=64, dropout_growth=0.22, dropout_onset=10, recurrent_growth=0.045
+)
 _BY_WORD = Recipe(
     level="word",
     wordvec_size=256,
@@ -109,7 +119,7 @@ _BY_WORD = Recipe(
 )
 
 # The best that we know, by level: for a few minutes, and for a long run on a large text.
-RECIPES = {"char": Recipe(), "word": _BY_WORD, "subword": replace(_BY_WORD, level="subword")}
+RECIPES = {"char": _BY_CHAR, "word": _BY_WORD, "subword": replace(_BY_WORD, level="subword")}
 LONG_RECIPES = {
     "char": Recipe(layers=2, hidden_size=448, time_size=48, batch_size=48, dropout_growth=0.06),
     "word": replace(RECIPES["word"], hidden_size=384),
@@ -119,6 +129,8 @@ FINE_TUNING = Recipe(lr=0.002, dropout_growth=0.12, recurrent_share=0.5, most_ep
 
 
 def usual_recipe(level: str, tokens: int, minutes: float | None) -> Recipe:
+    if level == "char" and tokens < 200_000:  # its batches are small, and few rows are slow
+        return replace(_BY_CHAR, batch_size=64, time_size=32)
     return (LONG_RECIPES if (minutes or 0) >= 15 and tokens >= 500_000 else RECIPES)[level]
 
 

@@ -30,7 +30,10 @@ MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leav
     "batch_tokens": ["tokens in a batch of sentences of like length", "2,000, or fewer"],
     "time_size": ["steps in a batch: how far back the gradient reaches"],
     "dropout": ["the share of units dropped", "more, the more often the data is read"],
-    "recurrent_dropout": ["the same, on the way from step to step", "0 to half the dropout"],
+    "recurrent_dropout": [
+        "the same, on the way from step to step",
+        "likewise; with --dropout, up to half of it",
+    ],
     "lr": ["the learning rate"],
     "weight_decay": ["how fast the weights shrink"],
     "level": ["what a token is"],
