@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import ROOT, assert_close
 
 import scratchnn as nn
 from scratchnn import pretrained
+from scratchnn.cli.language_recipes import RECIPES
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables_by_line
@@ -187,3 +189,14 @@ def test_output_survives_an_ascii_terminal_and_a_closed_pipe():
 def test_a_mistake_is_one_message(command, message, script, tmp_path):
     (tmp_path / "short.txt").write_text("hello")
     assert message in script(*command, fails=True).stderr and not (tmp_path / "runs").exists()
+
+
+def test_dropout_by_character_is_recurrent_first_and_can_be_turned_off():
+    def ratios(**given):
+        recipe = replace(RECIPES["char"], **given).fitted(10**6, 10**6, None, False)
+        return recipe.regularisation()
+
+    few, many = ratios(epochs=5), ratios(epochs=16)
+    assert few["dropout_ratio"] == 0 < few["recurrent_dropout"] < many["recurrent_dropout"]
+    assert many["dropout_ratio"] > 0
+    assert not any(ratios(epochs=16, dropout=0).values())
