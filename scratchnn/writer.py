@@ -137,14 +137,14 @@ class Writer:
     def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
         """Of every token but the first."""
         count = len(ids) - 1
-        padded = np.pad(ids, (0, -count % rows)).astype(int)
+        padded = np.pad(ids, (0, -count % rows))
         xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
         log_p, T = np.empty(xs.shape, np.float32), WINDOW // rows // 2
         score = ReplayedModel(self._score_window, self.model)
         with evaluating(self.model):
             for start in range(0, xs.shape[1], T):
                 window = np.s_[:, start : start + T]
-                log_p[window] = to_cpu(score(xs[window], ts[window]))
+                log_p[window] = to_cpu(score(xs[window].astype(int), ts[window].astype(int)))
         return log_p.reshape(-1)[:count]
 
     def _score_window(self, xs: Array, ts: Array) -> Array:

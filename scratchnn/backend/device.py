@@ -14,7 +14,7 @@ Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
 MODES = (
     "plain",  # CuPy as it comes: one kernel for each operation
     "fused",  # generated kernels (fusion.py), and products straight through cuBLAS
-    "replayed",  # those, and each training step as one CUDA graph (graphs.py)
+    "replayed",  # those, and each step of training, scoring or sampling as one graph (graphs.py)
 )
 DEFAULT_MODE = "replayed"
 
