@@ -16,7 +16,7 @@ from scaling import ROOT, run
 
 import scratchnn as nn
 from scratchnn.datasets.corpus import joined, read_corpus
-from scratchnn.datasets.pairs import PairReader, split_by_source
+from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 
 PEER = ROOT / "benchmarks" / "torch_recipes.py"
 
@@ -56,7 +56,7 @@ def tatoeba(source: str, minutes: list[float], folder: str) -> None:
     print(f"French, PyTorch: {seconds:.0f} s; BLEU {float(output.split()[-1]):.1f}")
     options = ["--data", source, "--minutes", minutes[0], "--device", "cpu", "--out", "french"]
     seconds, *_ = run([ROOT / "ch_translate" / "train.py", *options], folder)
-    test = split_by_source(PairReader().read([source]), 0, None).test
+    test = split_by_source(PairReader().read([source]), max_test=MAX_TEST).test
     bleu = nn.eval_translation(nn.load(Path(folder, "french")), test, beam=1)["bleu"]
     print(f"French, scratchnn: {seconds:.0f} s; BLEU {bleu:.1f}")
 

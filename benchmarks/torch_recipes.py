@@ -21,9 +21,10 @@ import scratchnn as nn
 from scratchnn.cli.translation import Languages
 from scratchnn.cli.translation_recipes import BATCH_TOKENS, Recipe
 from scratchnn.datasets.corpus import joined, read_corpus
-from scratchnn.datasets.pairs import PairReader, split_by_source
+from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.tasks import TASKS, split_pairs
 from scratchnn.decoding.beam import Hypothesis
+from scratchnn.text.sentences import SourceStyle
 from scratchnn.training.batches import ByLength, Examples, Windows
 
 
@@ -101,8 +102,11 @@ class Translation(Residual):
 
 
 def tatoeba(source: str, minutes: str) -> float:
-    data, recipe = split_by_source(PairReader().read([source]), 0, None), Recipe(dropout=0)
-    translator = Languages(data.train, recipe, 6000).new_translator(recipe)
+    data, recipe = (
+        split_by_source(PairReader().read([source]), max_test=MAX_TEST),
+        Recipe(dropout=0),
+    )
+    translator = Languages(data.train, SourceStyle(), recipe, 6000).new_translator(recipe)
     model = Translation(
         Workload("residual", len(translator.target) + 1, 256, 256, 0, 0, dropout=0.1)
     )

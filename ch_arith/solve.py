@@ -9,7 +9,8 @@ import sys
 
 import scratchnn as nn
 from scratchnn.cli import options
-from scratchnn.cli.script import input_lines, new_parser, script, start
+from scratchnn.cli.lines import answer_lines, input_lines
+from scratchnn.cli.script import new_parser, script, start
 
 
 @script
@@ -25,9 +26,7 @@ def main() -> None:
 
     solver = options.chosen_model(args, nn.Solver)
     lines = args.questions or input_lines(args.encoding)
-    answers = iter(solver.solve([line for line in lines if line.strip()], working=args.show_work))
-    for line in lines:
-        print(next(answers) if line.strip() else "")
+    answer_lines(lines, solver.check, lambda usable: solver.solve(usable, working=args.show_work))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ examples:
   python ch_arith/train_seq2seq.py --data my_questions.txt --attention
 """
 
-import time
 from typing import Any
 
 import scratchnn as nn
@@ -22,8 +21,6 @@ from scratchnn.training.progress import format_scores
 
 @script
 def main() -> None:
-    started = time.perf_counter()
-
     # Options
     parser = new_parser(__doc__)
     group = parser.add_argument_group(
@@ -91,7 +88,7 @@ def main() -> None:
     if args.attention and run.writes:
         plot_attention(run.path / "attention.png", [solver.attention(q) for q, _ in data.test[:3]])
     sizes = {name: len(part) for name, part in data._asdict().items()}
-    run.save_results(trainer, solver, sizes, time.perf_counter() - started, test)
+    run.save_results(trainer, solver, sizes, test)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def main() -> None:
     recipe = language.choose_recipe(args, corpus)
     run = RunFolder(args, "compare", recipe, corpus.test)
 
-    comparison = Comparison(run, "loss", ["Test loss", "Test perplexity"])
+    comparison = Comparison(run, "loss", ["Test loss", "Test perplexity", "Unknown tokens"])
     for cell in ("rnn", "gru", "lstm"):
         notify(f"--- {cell}")
         np.random.seed(args.seed)
@@ -43,7 +43,8 @@ def main() -> None:
             callbacks=[functools.partial(recipe.adjust_rate, trainer.optimizer)],
         )
         test = nn.Writer(model, corpus.tokenizer).evaluate(corpus.test)
-        comparison.add(cell.upper(), trainer, [f"{test['loss']:.3f}", f"{test['perplexity']:.2f}"])
+        scores = [f"{test['loss']:.3f}", f"{test['perplexity']:.2f}", f"{test['unknown']:,}"]
+        comparison.add(cell.upper(), trainer, scores)
     comparison.finish()
 
 

@@ -11,8 +11,8 @@ import json
 import scratchnn as nn
 from scratchnn.cli import language, options
 from scratchnn.cli.script import new_parser, script, start
-from scratchnn.datasets.catalogue import by_role
 from scratchnn.datasets.corpus import joined, read_corpus
+from scratchnn.datasets.roles import by_role
 from scratchnn.notices import notify
 
 
@@ -26,7 +26,7 @@ def main() -> None:
 
     writer = options.chosen_model(args, nn.Writer)
     documents = read_corpus(args.data, args.encoding, args.raw, args.columns)
-    if test := by_role(documents).get("test"):
+    if test := by_role(documents, "test").get("test"):
         notify("scoring the test split")
     print(json.dumps(writer.evaluate(joined(test or documents))))
 

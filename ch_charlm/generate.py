@@ -13,7 +13,8 @@ from scratchnn.cli.script import new_parser, number, script, start
 
 @script
 def main() -> None:
-    parser = new_parser(__doc__)
+    parser = new_parser(__doc__, fresh=True)
+    parser.add_argument("-n", type=options.COUNT, help="how many (default: 1; of a list, 10 items)")
     parser.add_argument("--start", default="", metavar="TEXT", help="the prompt (default: none)")
     parser.add_argument(
         "--length", type=number(int, 0), default=400, help="in new tokens (default: 400)"
@@ -31,13 +32,22 @@ def main() -> None:
 
     writer = options.chosen_model(args, nn.Writer)
     skip = [writer.tokenizer.line_end if token == r"\n" else token for token in args.skip]
-    streams = writer.streams(args.start, args.length, args.n, skip=skip, **language.sampling(args))
-    for index, stream in enumerate(streams):
-        if index > 0:
-            print("-" * 40)
-        for text in stream:
-            print(text, end="", flush=index == 0)  # by the end of the first, all are written
-        print()
+    sampling = {"length": args.length, "skip": skip, **language.sampling(args)}
+    if writer.by_item:
+        samples = writer.items(args.n or 10, args.start, **sampling)
+        print("\n".join(samples), flush=True)
+    else:
+        samples = []
+        for stream in writer.streams(args.start, n=args.n or 1, **sampling):
+            if samples:
+                print("-" * 40)
+            pieces = []
+            for piece in stream:
+                print(piece, end="", flush=not samples)  # by the end of the first, all are written
+                pieces.append(piece)
+            print(flush=True)
+            samples.append("".join(pieces[1:]))  # without the prompt
+    language.report_copies(writer, samples)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from scratchnn.text.poems import syllables_by_line
 
 @script
 def main() -> None:
-    parser = new_parser(__doc__)
+    parser = new_parser(__doc__, fresh=True)
+    parser.add_argument("-n", type=options.COUNT, default=1, help="how many (default: 1)")
     parser.add_argument("--start", default="", metavar="WORDS", help="how each poem begins")
     parser.add_argument("--free", action="store_true", help="show the model with no rules")
     language.add_sampling_options(parser, TEMPERATURE)

@@ -7,8 +7,6 @@ examples:
   python ch_charlm/train.py --resume runs/charlm-20270102-120000
 """
 
-import time
-
 import scratchnn as nn
 from scratchnn.cli import language
 from scratchnn.cli.run_folder import RunFolder
@@ -19,8 +17,6 @@ from scratchnn.training.progress import format_scores
 
 @script
 def main() -> None:
-    started = time.perf_counter()
-
     # Options
     parser = new_parser(__doc__)
     language.add_training_options(parser, "charlm train").add_argument(
@@ -34,16 +30,14 @@ def main() -> None:
     recipe = language.choose_recipe(args, corpus, earlier)
 
     # Model
-    V = len(corpus.tokenizer)
-    if earlier is None:
-        model = recipe.new_model(V, corpus.ids["train"])
-    else:
-        model = nn.with_vocabulary(earlier.model, V, **recipe.regularisation())
-    writer = nn.Writer(model, corpus.tokenizer, corpus.poems)
+    V, model = len(corpus.tokenizer), language.new_model(recipe, corpus, earlier)
+    writer = nn.Writer(model, corpus.tokenizer, corpus.poems, corpus.by_item, corpus.seen)
     run = RunFolder(args, "charlm", recipe, corpus.test)
     notify(f"model: {V:,} tokens, {model.count_params():,} parameters, in {run.path}")
 
     def sample() -> str:
+        if writer.by_item:
+            return "\n".join(writer.items(8, length=80, temperature=0.8, seed=args.seed))
         length = 200 if corpus.tokenizer.level == "char" else 50
         return writer.generate(length=length, temperature=0.8, seed=args.seed).strip()
 
@@ -67,10 +61,12 @@ def main() -> None:
 
     # Results: the best epoch's weights, on text that has had no say in anything
     scores = writer.evaluate(corpus.test)
-    test = {name: scores[name] for name in ("loss", "perplexity")}
-    print(f"{sample()}\n\ntest: {format_scores(test)}")
+    test = {name: scores[name] for name in ("loss", "perplexity", "unknown")}
+    print(text := sample(), flush=True)
+    language.report_copies(writer, text.split("\n") if writer.by_item else [text])
+    print(f"\ntest: {format_scores(test)}")
     sizes = {name: len(ids) for name, ids in corpus.ids.items()}
-    run.save_results(trainer, writer, sizes, time.perf_counter() - started, test)
+    run.save_results(trainer, writer, sizes, test)
 
 
 if __name__ == "__main__":

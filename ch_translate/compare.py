@@ -35,9 +35,12 @@ def main() -> None:
     options.add_run_options(parser, "translate compare", "to equal the published updates")
     args = start(parser)
 
-    data = translation.load_splits(args, BIGRU.clean)
+    data, style = translation.load_splits(args, BIGRU.clean)
     epochs = args.epochs or min(round(PUBLISHED_EXAMPLES / len(data.train)), 100)
-    ours = as_it_began(Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=epochs), args)
+    ours = Recipe(level=BIGRU.level, clean=BIGRU.clean, epochs=epochs)
+    if args.minutes and not args.resume:
+        ours = translation.Languages(data.train, style, ours).fitted(ours, data.train, args.minutes)
+    ours = as_it_began(ours, args)
     run = RunFolder(args, "compare", ours, data.test)
     notify(f"each row gets {epochs} epochs of {len(data.train):,} pairs")
     rows = {
@@ -53,8 +56,8 @@ def main() -> None:
             continue
         notify(f"--- {name}")
         np.random.seed(args.seed)
-        languages = translation.Languages(data.train, recipe)
-        recipe = recipe.fitted(languages.tokens, len(languages.target), args.minutes)
+        languages = translation.Languages(data.train, style, recipe)
+        recipe = recipe.fitted(languages.tokens, len(languages.target))
         translator = languages.new_translator(recipe)
         trainer = nn.Trainer(translator.model, recipe.optimizer())
         trainer.fit(

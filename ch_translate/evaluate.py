@@ -28,12 +28,14 @@ def main() -> None:
     args = start(parser)
 
     translator = options.chosen_model(args, nn.Translator)
-    roles = PairReader(args.encoding, args.columns, args.swap, translator.clean).read(args.data)
+    roles = PairReader(args.encoding, args.columns, args.swap, translator.clean).read(
+        args.data, "test"
+    )
     if "test" in roles:
         notify("scoring the test split")
     else:
         notify("scoring every pair: any that the model was trained on will flatter it")
-    pairs = roles.get("test", roles["train"])
+    pairs = roles.get("test") or roles["train"]
     search = {"beam": args.beam, "length_penalty": args.length_penalty}
     print(json.dumps(nn.eval_translation(translator, pairs, notices=True, **search)))
 

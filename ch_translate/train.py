@@ -8,14 +8,13 @@ examples:
   python ch_translate/train.py --data small_vocab --preset bigru --test-share 0.2
 """
 
-import time
 from argparse import BooleanOptionalAction
 from dataclasses import replace
 
 import scratchnn as nn
 from scratchnn.cli import options, translation
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
-from scratchnn.cli.resuming import as_it_began
+from scratchnn.cli.resuming import as_it_began, saved_model
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
 from scratchnn.cli.translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, Recipe
@@ -30,8 +29,6 @@ from scratchnn.training.translation_scores import token_accuracies
 
 @script
 def main() -> None:
-    started = time.perf_counter()
-
     # Options
     parser = new_parser(__doc__)
     group = translation.add_data_options(parser, "a synthetic phrasebook")
@@ -61,9 +58,14 @@ def main() -> None:
     recipe = replace(recipe, batch_size=args.batch_size) if args.batch_tokens else recipe
 
     # Data: pairs of strings, and the tokenizers that turn them into ids
-    data = translation.load_splits(args, recipe.clean)
-    languages = translation.Languages(data.train, recipe, args.max_vocab)
-    recipe = as_it_began(recipe.fitted(languages.tokens, len(languages.target), args.minutes), args)
+    data, style = translation.load_splits(args, recipe.clean)
+    earlier = saved_model(args.resume)
+    languages = translation.Languages(data.train, style, recipe, args.max_vocab, earlier)
+    recipe = (
+        as_it_began(recipe, args)
+        if args.resume
+        else languages.fitted(recipe, data.train, args.minutes)
+    )
 
     # Model
     translator = languages.new_translator(recipe)
@@ -97,9 +99,10 @@ def main() -> None:
         scores |= token_accuracies(translator, data.test)
     scores["loss"] = mean_loss(model, ByLength(*test, BATCH_TOKENS, shuffle=False))
     scores["perplexity"] = perplexity(scores["loss"])
+    scores["unknown"] = translation.count_unknown(translator, data.test)
     print(f"{translation.examples(translator, data.test, 5)}\ntest: {format_scores(scores)}")
     counts = {name: len(part) for name, part in data._asdict().items()}
-    run.save_results(trainer, translator, counts, time.perf_counter() - started, scores)
+    run.save_results(trainer, translator, counts, scores)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ import sys
 
 import scratchnn as nn
 from scratchnn.cli import options, translation
-from scratchnn.cli.script import input_lines, new_parser, picture_name, script, start
+from scratchnn.cli.lines import answer_lines, input_lines
+from scratchnn.cli.script import new_parser, picture_name, script, start
 from scratchnn.notices import notify
 from scratchnn.training.plots import plot_attention
 
@@ -35,25 +36,27 @@ def main() -> None:
     translator = options.chosen_model(args, nn.Translator)
     search = {"beam": args.beam, "length_penalty": args.length_penalty}
 
-    def translate(lines: list[str]) -> None:
-        for found in translator.n_best(lines, args.n_best, **search):
-            print("\t".join(text for text, _ in found))
+    def translate(lines: list[str]) -> list[str]:
+        found = translator.n_best(lines, args.n_best, **search)
         if args.attention:
-            first = [line for line in lines if line.strip()][: MAX_PLOTTED + 1]
+            first = lines[: MAX_PLOTTED + 1]
             maps = [each for line in first for each in translator.attention(line, **search)]
             if maps:
                 plot_attention(args.attention, maps[:MAX_PLOTTED], ("source", "translation"))
                 notify(f"{args.attention} shows the first {len(maps[:MAX_PLOTTED])} sentence(s)")
+        return ["\t".join(text for text, _ in best) for best in found]
 
     if args.lines or not sys.stdin.isatty():
-        return translate(args.lines or input_lines(args.encoding))
+        return answer_lines(
+            args.lines or input_lines(args.encoding), translator.sentences, translate
+        )
     notify("Type a sentence and press Enter. Ctrl-D or Ctrl-C ends.")
     while True:
         print("> ", end="", file=sys.stderr, flush=True)
         if not (line := sys.stdin.readline()):
             break
         try:
-            translate([line])
+            print(*translate([line]))
         except nn.InputError as error:
             notify(f"error: {error}")
 

@@ -63,7 +63,7 @@ from scratchnn.training.translation_scores import eval_translation
 from scratchnn.translator import Translator
 from scratchnn.writer import Writer
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "GRU",

@@ -4,7 +4,7 @@ from typing import Any
 
 from scratchnn.decoding.haiku import PATTERN, HaikuRules, Place
 from scratchnn.decoding.sampling import Sampler
-from scratchnn.errors import InputError
+from scratchnn.errors import InputError, check_keywords
 from scratchnn.notices import some
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables
@@ -21,6 +21,7 @@ def haiku(
 
     `start` is whole words. `options` are those of `Sampler`.
     """
+    check_keywords("haiku", options, Sampler, haiku)
     if not 1 <= n <= MAX_SAMPLES:
         raise InputError(f"the number of poems is from 1 to {MAX_SAMPLES:,}, not {n:,}")
     rules = _rules_for(writer)

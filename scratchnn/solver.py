@@ -59,6 +59,10 @@ class Solver:
 
     __call__ = solve
 
+    def check(self, question: str) -> None:
+        """Raise the error that `solve` would."""
+        self.questions.encode([self._tidy(question)])
+
     def _tidy(self, question: str) -> str:
         question = unicodedata.normalize("NFC", question).strip()
         if not question:

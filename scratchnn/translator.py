@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
 from scratchnn.notices import notify
 from scratchnn.text.readers import Pair
-from scratchnn.text.sentences import CLEANINGS, split_sentences, straight_quotes
+from scratchnn.text.sentences import CLEANINGS, SourceStyle, split_sentences, tidy
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_LENGTH = 100
@@ -40,6 +40,7 @@ class Translator:
     target: Tokenizer
     clean: str = "none"  # a name in CLEANINGS
     max_length: int = MAX_LENGTH  # tokens in a sentence. For a tagger, the width of both sides
+    style: SourceStyle = field(default_factory=SourceStyle)
 
     def __post_init__(self) -> None:
         sizes = len(self.source) + 1, len(self.target) + 1
@@ -59,10 +60,11 @@ class Translator:
     # From strings to arrays
 
     def source_ids(self, sentence: str, unknown: Counter[str] | None = None) -> Ids:
-        return _ids(self.source, CLEANINGS[self.clean](straight_quotes(sentence)), unknown)
+        """The one way in which a source is read: in training, in scoring and in use."""
+        return _ids(self.source, CLEANINGS[self.clean](self.style.apply(sentence)), unknown)
 
-    def target_ids(self, sentence: str) -> Ids:
-        return _ids(self.target, CLEANINGS[self.clean](sentence), None)
+    def target_ids(self, sentence: str, unknown: Counter[str] | None = None) -> Ids:
+        return _ids(self.target, CLEANINGS[self.clean](sentence), unknown)
 
     def _questions(self, rows: Sequence[Ids]) -> np.ndarray:
         if isinstance(self.model, Tagger):
@@ -106,10 +108,12 @@ class Translator:
             found.update(zip(batch, best, strict=True))
         return [found[index] for index in range(len(rows))]
 
-    def sentences(self, line: str, unknown: Counter[str] | None = None) -> list[Ids]:
+    def sentences(
+        self, line: str, unknown: Counter[str] | None = None, cut: bool = True
+    ) -> list[Ids]:
         """The ids of each sentence in a line. One that is too long is refused."""
-        rows = []
-        for sentence in split_sentences(line):
+        rows, whole = [], not cut or (self.style.whole_lines and self.fits(line))
+        for sentence in [line] if whole else split_sentences(tidy(line), self.style.unbroken):
             rows.append(self.source_ids(sentence, unknown))
             if len(rows[-1]) > self.max_length:
                 raise InputError(
@@ -118,21 +122,24 @@ class Translator:
                 )
         return [row for row in rows if row]
 
-    def fits(self, line: str) -> bool:
-        return all(len(self.source_ids(part)) <= self.max_length for part in split_sentences(line))
+    def fits(self, source: str) -> bool:
+        return len(self.source_ids(source)) <= self.max_length
 
     def n_best(
         self,
-        lines: Sequence[str],
+        lines: str | Sequence[str],
         n: int,
         *,
         beam: int = BEAM,
         length_penalty: float = LENGTH_PENALTY,
         notices: bool = True,
-    ) -> list[list[tuple[str, float]]]:
-        """For each line, up to `n` different translations with their scores, the best first."""
+        cut: bool = True,
+    ) -> Any:
+        """Up to `n` different translations with their scores, the best first: for one line, or
+        for each of a list. Without `cut`, a line is one source, as it is in training."""
         unknown: Counter[str] = Counter()
-        sentences = [self.sentences(line, unknown) for line in lines]
+        listed = [lines] if isinstance(lines, str) else lines
+        sentences = [self.sentences(line, unknown, cut) for line in listed]
         if unknown and notices:
             notify(self.source.describe(unknown))
         rows = [row for line in sentences for row in line]
@@ -148,7 +155,7 @@ class Translator:
                 different = dict(sorted(joined, key=lambda item: item[1]))
                 best = sorted(different.items(), key=lambda item: -item[1])[:n]
             results.append(best)
-        return results
+        return results[0] if isinstance(lines, str) else results
 
     def translate(self, lines: str | Sequence[str], **options: Any) -> Any:
         """One translation for one line, or a list for a list. Options: `beam`, `length_penalty`."""

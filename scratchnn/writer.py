@@ -11,10 +11,11 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu, to_device, xp
 from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
-from scratchnn.errors import InputError
+from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.activations import log_softmax, softmax
 from scratchnn.models.language import Rnnlm
 from scratchnn.notices import notify, some
+from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 from scratchnn.training.evaluation import evaluating, perplexity
@@ -33,6 +34,8 @@ class Writer:
     model: Rnnlm
     tokenizer: Tokenizer
     poems: Poems | None = None  # if it was trained on short poems
+    by_item: bool = False  # if it was trained on a list, with one item a line
+    seen: Fingerprints | None = None  # of the training text
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, Rnnlm) or self.model.vocab_size != len(self.tokenizer):
@@ -71,6 +74,7 @@ class Writer:
 
         <unk> and the tokens in `skip` are never drawn. `options` are those of `Sampler`.
         """
+        check_keywords("generate", options, Sampler, self.streams)
         if not 1 <= n <= MAX_SAMPLES or not 0 <= n * length <= MAX_TOKENS:
             raise InputError(
                 f"the limits are 1 to {MAX_SAMPLES:,} samples, and {MAX_TOKENS:,} tokens in all"
@@ -104,6 +108,14 @@ class Writer:
         return samples[0] if n is None else samples
 
     __call__ = generate
+
+    def items(self, n: int = 10, prompt: str = "", length: int = 400, **options: Any) -> list[str]:
+        """`n` whole lines that begin with the prompt, each of at most `length` new tokens."""
+        lines = []
+        for stream in self.streams(prompt, length, n, **options):
+            pieces = [next(stream), *itertools.takewhile(lambda piece: "\n" not in piece, stream)]
+            lines.append("".join(pieces))
+        return lines
 
     # Scoring
 

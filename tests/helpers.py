@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import scratchnn as nn
+from scratchnn.text.files import read_documents
+from scratchnn.text.readers import questions_in
 
 ROOT = Path(__file__).parents[1]
 N, T, D, H, V = 3, 5, 2, 4, 7
@@ -76,6 +78,10 @@ def batch(rows=N, padded=False, seed=1):
         beyond = np.arange(T) >= np.resize([5, 2, 3], rows)[:, None]
         xs[beyond], ts[beyond] = -1, -1
     return xs, ts
+
+
+def read_questions(path, columns=None):
+    return questions_in(read_documents(path), columns)
 
 
 def run(*command, cwd=None, stdin="", prefix=()):

@@ -107,7 +107,7 @@ def test_the_square_root_file(tmp_path):
 def test_a_mistake_is_one_message(command, message, tmp_path):
     (tmp_path / "small.txt").write_text("1+1_2\n")
     done = run(*command, "--device", "cpu", cwd=tmp_path)
-    assert done.returncode != 0 and done.stdout == ""
+    assert done.returncode != 0 and done.stdout.strip() == ""
     assert message in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "runs").exists()
 

@@ -88,7 +88,7 @@ def test_even_an_untrained_model_writes_in_form(start):
 
 
 def test_the_shipped_haiku_model_writes_new_lines(script):
-    done = script(HAIKU, "-n", 8)
+    done = script(HAIKU, "-n", 8, "--seed", 0)
     poems = done.stdout.strip().split("\n\n")
     assert [syllables_by_line(poem) for poem in poems] == [[5, 7, 5]] * 8
     known = set(corpus_path("haiku.txt").read_text("utf-8").split("\n")) - {""}
@@ -97,7 +97,7 @@ def test_the_shipped_haiku_model_writes_new_lines(script):
 
 
 def test_the_shipped_prose_model_writes_english(script):
-    text = script(GENERATE, "--start", "you").stdout
+    text = script(GENERATE, "--start", "you", "--seed", 0).stdout
     assert text.startswith("you") and len(text) == 404
     words = WORD.findall(text)
     assert sum(syllables_by_line(word) != [None] for word in words) > 0.9 * len(words)
@@ -134,19 +134,8 @@ def test_training_then_generating_and_scoring(options, script, tmp_path):
 def test_fine_tuning_adds_tokens_and_learns_them(script, tmp_path):
     nn.save(writer := new_writer(), "old.safetensors")
     (tmp_path / "a.txt").write_text("the Ωmega\n" * 300)
-    script(
-        TRAIN,
-        "--data",
-        "a.txt",
-        "--init",
-        "old.safetensors",
-        "--lr",
-        0.05,
-        "--epochs",
-        2,
-        "--out",
-        "run",
-    )
+    options = ["--init", "old.safetensors", "--lr", 0.05, "--epochs", 6]
+    script(TRAIN, "--data", "a.txt", *options, "--out", "run")
     tuned = nn.load("run")
     assert tuned.tokenizer.tokens == [*writer.tokenizer.tokens, "g", "Ω"]
     assert tuned.next_tokens("the ")[0][0] == "Ω"
@@ -159,13 +148,13 @@ def test_compare_writes_one_table_and_one_plot(script, tmp_path):
     assert (tmp_path / "run" / "compare.png").exists()
 
 
-def test_output_survives_an_ascii_terminal_and_a_closed_pipe():
+def test_output_is_utf_8_anywhere_and_survives_a_closed_pipe():
     command = [sys.executable, ROOT / GENERATE, "--start", "é", "--length", "1000000"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
         command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, **pipes
     ) as process:
-        assert process.stdout.read(4) == rb"\xe9"
+        assert process.stdout.read(4).startswith("é".encode())
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()
 

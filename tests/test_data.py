@@ -3,13 +3,13 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+from helpers import read_questions
 from hypothesis import given
 from hypothesis import strategies as st
 
 import scratchnn as nn
 from scratchnn.datasets import sequence
 from scratchnn.datasets.tasks import TASKS, split_pairs
-from scratchnn.text.readers import read_questions
 
 
 def parse_date(text):

@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 
 import pytest
+from helpers import read_questions
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +16,6 @@ from scratchnn.datasets.corpus import joined, read_corpus, split_corpus
 from scratchnn.datasets.pairs import PairReader, split_by_source
 from scratchnn.text import files
 from scratchnn.text.files import Document
-from scratchnn.text.readers import read_questions
 from scratchnn.text.tables import read_columns
 
 PAIRS = [
@@ -139,13 +139,13 @@ CELL = st.text("ab é,;\"'\n", min_size=1).map(lambda text: f"x{text}.")
 def test_whatever_a_spreadsheet_writes_is_read_back_or_refused(rows, separator, quote_all):
     rows = [("First.", "Premier."), ("Second.", "Deuxième."), *rows]
     text = table(rows, delimiter=separator, lineterminator="\n", quoting=int(quote_all))
-    assert [tuple(row.cells) for row in read_columns(Document("t", text), 2)] == rows
+    assert [tuple(row.cells) for row in read_columns(Document("t", text), 2).rows] == rows
 
 
 @given(st.text('ab1 ,;"\t\n'), st.integers(1, 2))
 def test_any_table_gives_rows_or_a_message(text, count):
     try:
-        assert all(len(row.cells) == count for row in read_columns(Document("t", text), count))
+        assert all(len(row.cells) == count for row in read_columns(Document("t", text), count).rows)
     except nn.InputError as error:
         assert str(error).startswith("t")
 

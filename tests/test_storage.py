@@ -74,7 +74,7 @@ def rewrite(path, config=(), **changes):
             lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path),
             "not a scratchnn model",
         ),
-        (lambda path: rewrite(path, format_version=3), "upgrade scratchnn"),
+        (lambda path: rewrite(path, format_version=99), "upgrade scratchnn"),
         (lambda path: rewrite(path, {"hidden_size": 3}), "has shape"),
         (lambda path: rewrite(path, {"hidden_size": 10**9}), "more than the .* weights it holds"),
         (lambda path: rewrite(path, {"num_layers": 10**12}), "num_layers"),

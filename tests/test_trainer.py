@@ -84,6 +84,7 @@ def test_a_callback_that_returns_something_else_does_not_stop_training():
 def test_minutes_take_the_place_of_epochs(monkeypatch):
     model = Recorder()
     monkeypatch.setattr("time.perf_counter", lambda: 10.0 * len(model.seen))
+    monkeypatch.setattr("time.process_time", lambda: 10.0 * len(model.seen))
     trainer = nn.Trainer(model, nn.SGD())
     trainer.fit([0] * 4, [0] * 4, 1, 1, minutes=1)
     assert [epoch.position for epoch in trainer.history] == [1, 1.75]

@@ -71,7 +71,9 @@ def add_in_place(x: Array, y: Array) -> None:
 def concatenate(*parts: Array) -> Array:
     """Join along the last axis, in the Fortran order that the time loop works in."""
     width = sum(part.shape[-1] for part in parts)
-    joined = xp.empty((*parts[0].shape[:-1], width), parts[0].dtype, "F")
+    joined = xp.empty(
+        (*parts[0].shape[:-1], width), np.result_type(*(part.dtype for part in parts)), "F"
+    )
     start = 0
     for part in parts:
         joined[..., start : start + part.shape[-1]] = part

@@ -8,6 +8,7 @@ import numpy as np
 from scratchnn.backend import processes
 from scratchnn.backend.cublas import gemm
 from scratchnn.errors import DeviceError, InputError
+from scratchnn.notices import notify
 
 Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
 
@@ -19,8 +20,9 @@ MODES = (
 DEFAULT_MODE = "replayed"
 
 INSTALL_ADVICE = (
-    "A GPU needs an NVIDIA driver and the CuPy build for its CUDA version (see nvidia-smi): "
-    'pip install "cupy-cuda13x[ctk]" or "cupy-cuda12x[ctk]". Otherwise choose the device "cpu".'
+    'A GPU needs an NVIDIA driver and one build of CuPy 14: pip install "cupy-cuda13x[ctk]" if '
+    'nvidia-smi shows CUDA 13, but "cupy-cuda12x[ctk]" for CUDA 12 and for any GTX 10-series card, '
+    'P100 or V100. Otherwise choose the device "cpu".'
 )
 
 # glibc returns large freed blocks to the system, and the next step pays page faults to get them
@@ -64,9 +66,11 @@ def set_device(device: str = "auto", *, mode: str = DEFAULT_MODE) -> str:
     if device != "cpu":
         try:
             module = _working_cupy(mode)
-        except DeviceError:
+        except DeviceError as error:
             if device == "gpu":
                 raise
+            if getattr(error.__cause__, "name", "") != "cupy":  # CuPy is there, so a GPU was meant
+                notify(f"using the CPU: {error}")
     current.module, current.gpu = module, module is not np
     current.fuse = current.gpu and mode != "plain"
     current.replay = current.gpu and mode == "replayed"

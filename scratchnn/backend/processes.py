@@ -58,7 +58,7 @@ def data_parallel() -> Iterator[World]:
         from mpi4py import MPI
         from threadpoolctl import threadpool_info, threadpool_limits
     except (ImportError, RuntimeError) as error:
-        advice = "pip install mpi4py mpich threadpoolctl"
+        advice = f"pip install mpi4py {'impi-rt' if sys.platform == 'win32' else 'mpich'}"
         raise DeviceError(
             f"started by mpiexec, but MPI does not load ({error}): {advice}"
         ) from error

@@ -9,11 +9,14 @@ from scratchnn.cli import options
 from scratchnn.cli.arithmetic_recipes import PRESETS, RECIPES, Recipe
 from scratchnn.cli.options import COUNT, POSITIVE
 from scratchnn.cli.resuming import as_it_began
-from scratchnn.datasets.tasks import TASKS, Splits, split_pairs
+from scratchnn.datasets.pairs import split_by_source
+from scratchnn.datasets.roles import by_role
+from scratchnn.datasets.tasks import TASKS, Splits
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import CELLS
 from scratchnn.notices import notify
-from scratchnn.text.readers import read_questions
+from scratchnn.text.files import read_documents
+from scratchnn.text.readers import questions_in
 
 MIN_STEPS = 1500  # by default, small data gets more epochs (up to 100), to make this many steps
 
@@ -25,6 +28,8 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
         "--task", choices=["add", "addsub", "sqrt", "date"], help="generated data (default: add)"
     )
     source.add_argument("--data", metavar="FILE", help="your own question_answer lines")
+    for name in ("valid", "test"):
+        data.add_argument(f"--{name}", metavar="FILE", help="(default: a tenth of the questions)")
     options.add_file_options(data)
     data.add_argument("--examples", type=COUNT, help="to generate (default: 50,000; addsub 20,000)")
     data.add_argument("--show-work", action="store_true", help="sqrt: write the working first")
@@ -60,13 +65,26 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     if task is None:
         if not Path(args.data).exists():
             raise InputError(f"{args.data}: No such file. --task generates data without one")
-        padded = read_questions(args.data, args.encoding, args.columns)
-        pairs = [(question.strip(), answer.strip()) for question, answer in padded]
+        roles = by_role(read_documents(args.data, args.encoding))
     else:
-        pairs = TASKS[task].pairs(recipe.examples, args.seed)
-    splits = split_pairs(pairs, args.seed)
+        roles = {}
+    for role in ("valid", "test"):
+        if getattr(args, role):
+            roles[role] = read_documents(getattr(args, role), args.encoding)
+    pairs = {
+        role: [
+            (question.strip(), answer.strip())
+            for question, answer in questions_in(part, args.columns)
+        ]
+        for role, part in roles.items()
+    }
+    if task is not None:
+        pairs["train"] = TASKS[task].pairs(recipe.examples, args.seed)
+    splits = split_by_source(pairs, args.seed)
     sizes = ", ".join(f"{len(part):,} {name}" for name, part in splits._asdict().items())
     notify(f"data: {task or args.data}: {sizes}")
+    if task is None:
+        notify("  the first: {} → {}".format(*pairs["train"][0]))
 
     if (task is None or args.examples) and not args.epochs and not args.preset:
         needed = math.ceil(MIN_STEPS / math.ceil(len(splits.train) / recipe.batch_size))

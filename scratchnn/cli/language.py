@@ -5,22 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from scratchnn.cli import options
+from scratchnn.cli.budget import epochs_in
 from scratchnn.cli.language_recipes import FINE_TUNING, PRESETS, RECIPES, Recipe, usual_recipe
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
-from scratchnn.cli.resuming import as_it_began
+from scratchnn.cli.resuming import as_it_began, saved_model
 from scratchnn.cli.script import number
-from scratchnn.datasets.corpus import read_corpus, split_corpus
+from scratchnn.datasets.corpus import are_lists, read_corpus, split_corpus
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import CELLS
+from scratchnn.models.growing import with_vocabulary
+from scratchnn.models.language import Rnnlm
 from scratchnn.notices import notify
 from scratchnn.shipped import corpus_path
 from scratchnn.text.files import Document
+from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.levels import USUAL_VOCAB, learn_tokenizer
 from scratchnn.text.poems import Poems, split_poems
 from scratchnn.text.tokenizer import Tokenizer
+from scratchnn.training.batches import Batches, Windows
+from scratchnn.training.step import TrainingStep
 from scratchnn.writer import Writer
 
 DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
+RECITED = 0.2  # less than this share may be no more than common phrases
 SHAPE = ("level", "preset", "cell", "layers", "wordvec_size", "hidden_size")
 
 
@@ -35,6 +42,11 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     for name in ("valid", "test"):
         data.add_argument(f"--{name}", nargs="+", metavar="FILE", help="(default: 5%% of the data)")
     add_reading_options(data)
+    data.add_argument(
+        "--items",
+        action=argparse.BooleanOptionalAction,
+        help="each line is an item of a list (default: if the lines are short, and not sentences)",
+    )
     data.add_argument("--level", choices=list(USUAL_VOCAB), help="what a token is (default: char)")
     data.add_argument(
         "--max-vocab", type=COUNT, metavar="N", help="(default: 10,000; subword 4,000)"
@@ -57,12 +69,11 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
         action=argparse.BooleanOptionalAction,
         help="use the embedding as the output layer (default: by word and subword)",
     )
-    options.add_run_options(parser, job, "about 3 minutes' worth, from 1 to 16; with --init, to 4")
+    options.add_run_options(parser, job, "1 to 16, by the data; with --init, to 4")
     return group
 
 
 def add_sampling_options(parser: argparse.ArgumentParser, temperature: float) -> None:
-    parser.add_argument("-n", type=COUNT, default=1, help="how many (default: 1)")
     parser.add_argument(
         "--temperature",
         type=number(float, 0),
@@ -89,12 +100,11 @@ class Corpus:
         def read(sources: Any) -> list[Document]:
             return read_corpus(sources, args.encoding, args.raw, args.columns) if sources else []
 
+        documents = read(args.data or [corpus_path("haiku.txt")])
+        if args.items is None:  # a run that is resumed has its answer on record, or had no lists
+            args.items = not (args.resume or args.raw) and are_lists(documents)
         train, valid, self.test = split_corpus(
-            read(args.data or [corpus_path("haiku.txt")]),
-            read(args.valid),
-            read(args.test),
-            args.seed,
-            raw=args.raw,
+            documents, read(args.valid), read(args.test), args.seed, args.raw, args.items
         )
         self.tokenizer: Tokenizer
         if start is not None:
@@ -108,6 +118,9 @@ class Corpus:
                 head = learn_tokenizer(train := train[: 100 * preset.first_tokens], level)
                 train = "".join(head.spell(head.split(train)[: preset.first_tokens]))
             self.tokenizer = learn_tokenizer(train, level, args.max_vocab)
+        if resumed := saved_model(args.resume):
+            self.tokenizer = resumed.tokenizer
+        self.by_item, self.seen = args.items, Fingerprints.of(train, args.items)
         self.poems = Poems.of(train) if split_poems(train[:100_000]) else None
 
         self.ids = {}
@@ -147,4 +160,28 @@ def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None
         recipe = replace(recipe, wordvec_size=size, hidden_size=size)
     weights = start.model.count_params() if start else recipe.count_weights(len(corpus.tokenizer))
     keep_batch = bool(args.batch_size or args.preset)
-    return as_it_began(recipe.fitted(tokens, weights, args.minutes, keep_batch), args)
+    trying = recipe.fitted(tokens, weights, None, keep_batch)
+    if args.resume or args.minutes is None or recipe.dropout is not None:
+        return as_it_began(trying, args)
+
+    def trial() -> tuple[TrainingStep, Batches]:
+        step = TrainingStep(new_model(trying, corpus, start), trying.optimizer())
+        return step, Windows(*corpus.shifted("train"), trying.batch_size, trying.time_size)
+
+    readings = epochs_in(args.minutes, trial)
+    notify(f"this machine should do about {readings:.3g} epochs in that time")
+    return recipe.fitted(tokens, weights, readings, keep_batch)
+
+
+def new_model(recipe: Recipe, corpus: Corpus, start: Writer | None) -> Rnnlm:
+    if start is None:
+        return recipe.new_model(len(corpus.tokenizer), corpus.ids["train"])
+    return with_vocabulary(start.model, len(corpus.tokenizer), **recipe.regularisation())
+
+
+def report_copies(writer: Writer, samples: list[str]) -> None:
+    if writer.seen and writer.by_item:
+        copies = writer.seen.count_copies(samples)
+        notify(f"{copies:,} of {len(samples):,} are copies of the training data")
+    elif writer.seen and (share := writer.seen.share_recited(samples)) >= RECITED:
+        notify(f"about {share:.0%} of this is recited from the training text, word for word")

@@ -48,15 +48,15 @@ class Recipe:
         return 4 * H * (D + (2 * self.layers - 1) * H) + H * V
 
     def fitted(
-        self, tokens: int, weights: int, minutes: float | None, keep_batch: bool
+        self, tokens: int, weights: int, readings: float | None, keep_batch: bool
     ) -> "Recipe":
-        """Fills in what depends on the amount of text and of time."""
-        budget = Budget(tokens, weights, minutes)
+        """Fills in what depends on the amount of text. `readings` are the epochs expected."""
+        budget = Budget(tokens, weights)
         epochs = self.epochs or budget.epochs(self.most_epochs)
-        dropout = budget.dropout(epochs, self.dropout_growth, self.dropout_onset)
+        dropout = budget.dropout(readings or epochs, self.dropout_growth, self.dropout_onset)
         recurrent = self.recurrent_dropout
         if self.recurrent_growth and recurrent is None and self.dropout is None:
-            recurrent = budget.dropout(epochs, self.recurrent_growth)
+            recurrent = budget.dropout(readings or epochs, self.recurrent_growth)
         rows = tokens if keep_batch else max(tokens // (MIN_BATCHES * self.time_size), 4)
         return replace(
             self,

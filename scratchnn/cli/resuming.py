@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shlex
 import sys
 import zlib
@@ -10,10 +11,12 @@ from typing import Any, TypeVar
 
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
+from scratchnn.storage.model_file import load
 
 Recipe = TypeVar("Recipe")
 
 OPTIONS_FILE = "options.json"
+RESULTS = ("metrics.json", "curves.png", "compare.png")  # written only when a run ends
 FREE_TO_CHANGE = {"device", "gpu_mode", "checkpoint_seconds"}
 PATHS = {"data", "valid", "test", "init"}
 
@@ -26,7 +29,7 @@ def lasting_options(args: argparse.Namespace) -> dict[str, Any]:
             return [absolute(item) for item in value]
         return str(Path(value).resolve()) if value and Path(value).exists() else value
 
-    options = {name: value for name, value in vars(args).items() if name not in ("resume", "out")}
+    options = {k: value for k, value in vars(args).items() if k not in ("resume", "out", "clock")}
     return {name: absolute(value) if name in PATHS else value for name, value in options.items()}
 
 
@@ -45,6 +48,20 @@ def as_it_began(recipe: Recipe, args: argparse.Namespace) -> Recipe:
         return recipe
     functions = {name: value for name, value in vars(recipe).items() if callable(value)}
     return type(recipe)(**functions, **read_record(Path(args.resume))["recipe"])
+
+
+def saved_model(folder: str | Path | None) -> Any:
+    """A run's model so far, or None. A resumed run reads its data with that model's tokenizers."""
+    try:
+        return load(folder) if folder else None
+    except InputError:
+        return None
+
+
+def has_finished(folder: Path) -> bool:
+    """But a model that is lost or damaged can be written again, from the checkpoint."""
+    can_mend = (folder / "checkpoint.safetensors").exists() and saved_model(folder) is None
+    return any((folder / name).exists() for name in RESULTS) and not can_mend
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -81,6 +98,13 @@ def resumed_options(parser: argparse.ArgumentParser, folder: str) -> argparse.Na
 
 def resume_command(folder: Path) -> str:
     program = sys.argv[0]
-    program = f"python {shlex.quote(program)}" if program.endswith(".py") else program
+    program = f"python {_quoted(program)}" if program.endswith(".py") else program
     program = f"mpiexec -n {world.size} {program}" if world.size > 1 else program
-    return f"{program} --resume {shlex.quote(str(folder))}"
+    return f"{program} --resume {_quoted(str(folder))}"
+
+
+def _quoted(path: str) -> str:
+    """Of Windows' two shells, cmd knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(path)
+    return path if re.fullmatch(r"[\w.:/\\-]+", path) else f'"{path}"'

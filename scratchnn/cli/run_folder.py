@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.storage.atomic import write_atomically
 from scratchnn.storage.model_file import FILE_NAME, save
+from scratchnn.training.plots import unused_path
 from scratchnn.training.trainer import BaseTrainer
 
 
@@ -26,6 +28,7 @@ class RunFolder:
     def __init__(self, args: argparse.Namespace, name: str, recipe: Any, test_data: Any) -> None:
         """Make it last of all, so that a mistake in the options leaves no folder behind."""
         self.args, self.writes, self.path = args, world.rank == 0, Path(args.resume or ".")
+        self.set_up = args.clock.read()  # seconds
         record = new_record(args, recipe, test_data)
         if args.resume and read_record(self.path)["test"] != record["test"]:
             raise InputError(f"the data has changed since {self.path} began")
@@ -55,6 +58,9 @@ class RunFolder:
         path = self.path / f"{name}.safetensors"
         if self.args.resume and not path.exists():
             notify(f"there is no {path.name} yet, so this starts from the beginning")
+            if self.writes and (model := self.path / FILE_NAME).exists():
+                shutil.copy(model, kept := unused_path(str(self.path / "earlier"), ".safetensors"))
+                notify(f"the model so far is kept as {kept}")
         seconds = self.args.checkpoint_seconds
         return {"checkpoint": path, "checkpoint_seconds": seconds, "on_checkpoint": on_checkpoint}
 
@@ -71,7 +77,6 @@ class RunFolder:
         trainer: Any,
         saved: Any,
         sizes: dict[str, int],
-        seconds: float,
         test: dict[str, float],
     ) -> None:
         self.save_model(saved)
@@ -79,7 +84,9 @@ class RunFolder:
         metrics = {
             "data": sizes,
             "parameters": parameters,
-            "seconds": round(seconds, 2),
+            "seconds": round(
+                self.set_up + trainer.history[-1].seconds + trainer.since_fit.read(), 2
+            ),
             "test": test,
         }
         self.save_text("metrics.json", json.dumps(metrics, indent=2))

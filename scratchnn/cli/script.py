@@ -6,9 +6,11 @@ import functools
 import io
 import math
 import os
+import secrets
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,10 @@ import numpy as np
 from scratchnn.backend import describe_device, set_device
 from scratchnn.backend.device import DEFAULT_MODE, MODES
 from scratchnn.backend.processes import data_parallel
-from scratchnn.cli.resuming import resume_command, resumed_options
+from scratchnn.cli.resuming import has_finished, resume_command, resumed_options
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
 from scratchnn.notices import notify
-from scratchnn.text.files import decode
+from scratchnn.training.clock import Clock
 
 at_the_end = contextlib.ExitStack()  # what to let go of when the script ends
 
@@ -29,10 +31,11 @@ def script(main: Callable[[], None]) -> Callable[[], None]:
 
     @functools.wraps(main)
     def run() -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            with data_parallel(), np.errstate(over="ignore", invalid="ignore"):  # see check_finite
+            with data_parallel(), np.errstate(all="ignore"):  # see check_finite
                 _explain_mistakes(main)
         except DeviceError as error:
             sys.exit(f"error: {error}")
@@ -102,11 +105,17 @@ def number(kind: type, least: float, below: float = math.inf, *, above: bool = F
     return parse
 
 
-def new_parser(description: str | None) -> argparse.ArgumentParser:
+def new_parser(description: str | None, *, fresh: bool = False) -> argparse.ArgumentParser:
+    """With `fresh`, each run draws other random numbers."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--seed", type=number(int, 0, 2**32), default=0, help="(default: 0)")
+    parser.add_argument(
+        "--seed",
+        type=number(int, 0, 2**32),
+        default=None if fresh else 0,
+        help="repeats an earlier run (default: a new one)" if fresh else "(default: 0)",
+    )
     parser.add_argument(
         "--device",
         choices=["auto", "cpu", "gpu"],
@@ -119,17 +128,18 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def input_lines(encoding: str) -> list[str]:
-    """All of standard input."""
-    text = decode(sys.stdin.buffer.read(), "standard input", encoding).text
-    return text.removesuffix("\n").split("\n") if text else []
-
-
 def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     """Read the command line, choose the device and seed the random numbers."""
     args = parser.parse_args()
     if getattr(args, "resume", None):
         args = resumed_options(parser, args.resume)
+        if has_finished(Path(args.resume)):
+            print(f"the run in {args.resume} has finished already, and is left as it is")
+            sys.exit(0)
+    if args.seed is None:
+        args.seed = secrets.randbelow(1_000_000)
+        notify(f"seed: {args.seed}; --seed repeats it")
+    args.clock = Clock()
     set_device(args.device, mode=args.gpu_mode)
     notify(f"device: {describe_device()}")
     np.random.seed(args.seed)

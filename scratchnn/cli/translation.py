@@ -1,21 +1,25 @@
 """From the translation scripts' options to data, a recipe and a Translator."""
 
 import argparse
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from scratchnn.cli import options
+from scratchnn.cli.budget import epochs_in
 from scratchnn.cli.options import COUNT
 from scratchnn.cli.script import number
 from scratchnn.cli.translation_recipes import Recipe
-from scratchnn.datasets.pairs import PairReader, split_by_source
+from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.datasets.tasks import Splits
 from scratchnn.notices import notify
 from scratchnn.text.levels import learn_tokenizer
 from scratchnn.text.readers import Pair
-from scratchnn.text.sentences import straight_quotes
+from scratchnn.text.sentences import SourceStyle
+from scratchnn.training.batches import Batches, ByLength, Examples
+from scratchnn.training.step import TrainingStep
 from scratchnn.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
 
 DATA_HELP = "a table, two line-aligned files, or: tatoeba[:LANGUAGE], small_vocab, multi30k"
@@ -53,34 +57,51 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_splits(args: argparse.Namespace, clean: str) -> Splits:
+def load_splits(args: argparse.Namespace, clean: str) -> tuple[Splits, SourceStyle]:
     reader = PairReader(args.encoding, args.columns, args.swap, clean)
     if args.data is None:
         notify("data: a synthetic phrasebook, made by a grammar; --data chooses real sentences")
         roles = {"train": reader.sift(phrasebook(), "phrasebook")}
     else:
         roles = reader.read(args.data)
+    style = SourceStyle.of(reader.as_written)
     for role in ("valid", "test"):
         if getattr(args, role):
             found = reader.read(getattr(args, role))
             roles[role] = found.get(role, found["train"])
-    splits = split_by_source(roles, args.seed, args.test_share)
+    splits = split_by_source(
+        roles, args.seed, args.test_share or 0.1, None if args.test_share else MAX_TEST
+    )
     notify(
         "pairs: " + ", ".join(f"{len(part):,} {name}" for name, part in splits._asdict().items())
     )
-    return splits
+    return splits, style
 
 
 class Languages:
     """The tokenizers, learned from the training pairs alone, and the sentences' lengths."""
 
-    def __init__(self, pairs: list[Pair], recipe: Recipe, max_vocab: int | None = None) -> None:
-        sources, targets = map("\n".join, zip(*pairs, strict=True))
-        texts = [straight_quotes(sources), targets]
-        if recipe.arch == "attention":  # its one embedding serves both languages
-            texts = ["\n".join(texts)]
-        learned = [learn_tokenizer(text, recipe.level, max_vocab, lines=False) for text in texts]
-        self.source, self.target = learned[0], learned[-1]
+    def __init__(
+        self,
+        pairs: list[Pair],
+        style: SourceStyle,
+        recipe: Recipe,
+        max_vocab: int | None = None,
+        earlier: Translator | None = None,
+    ) -> None:
+        """With an `earlier` translator, its tokenizers and its style are kept."""
+        self.style = earlier.style if earlier else style
+        pairs = [(self.style.apply(source), target) for source, target in pairs]
+        if earlier:
+            self.source, self.target = earlier.source, earlier.target
+        else:
+            texts = list(map("\n".join, zip(*pairs, strict=True)))
+            if recipe.arch == "attention":  # its one embedding serves both languages
+                texts = ["\n".join(texts)]
+            learned = [
+                learn_tokenizer(text, recipe.level, max_vocab, lines=False) for text in texts
+            ]
+            self.source, self.target = learned[0], learned[-1]
 
         sample = pairs[:: len(pairs) // 5000 + 1]
         self.lengths = np.array(
@@ -88,11 +109,12 @@ class Languages:
         )
         self.tokens = round(len(pairs) * (self.lengths[:, 1].mean() + 1))
         for side, name in enumerate(("source", "target")):
-            lengths, tokenizer = self.lengths[:, side], learned[-side]
-            seen = (pair[side] if side else straight_quotes(pair[side]) for pair in sample)
+            lengths, tokenizer = self.lengths[:, side], (self.source, self.target)[side]
+            seen = (pair[side] for pair in sample)
             unknown = sum(t not in tokenizer.ids for text in seen for t in tokenizer.split(text))
+            shared = " (shared)" if self.source is self.target else ""
             notify(
-                f"{name}: {len(tokenizer) + 1:,} tokens{' (shared)' * (len(learned) == 1)}; "
+                f"{name}: {len(tokenizer) + 1:,} tokens{shared}; "
                 f"{lengths.mean():.1f} a sentence, and 99% have at most {_most(lengths)}; "
                 f"{unknown / lengths.sum():.1%} unknown"
             )
@@ -103,17 +125,43 @@ class Languages:
         model = recipe.new_model(len(self.source) + 1, len(self.target) + 1, width)
         usual = max(width, _most(self.lengths[:, 0])) if recipe.is_fixed_width else MAX_LENGTH
         limit = width if recipe.arch == "tagger" else recipe.max_length or usual
-        return Translator(model, self.source, self.target, recipe.clean, limit)
+        return Translator(model, self.source, self.target, recipe.clean, limit, self.style)
+
+    def fitted(self, recipe: Recipe, pairs: list[Pair], minutes: float | None) -> Recipe:
+        """The recipe, with all that depends on the amount of data and of time."""
+        V, trying = len(self.target), recipe.fitted(self.tokens, len(self.target))
+        if minutes is None or recipe.dropout is not None:
+            return trying
+        sample = pairs[:: len(pairs) // 5000 + 1]
+
+        def trial() -> tuple[TrainingStep, Batches]:
+            translator = self.new_translator(trying)
+            kind = Examples if trying.batch_size else ByLength
+            batches = kind(
+                *translator.encode(sample), trying.batch_size or trying.batch_tokens or 1
+            )
+            return TrainingStep(translator.model, trying.optimizer()), batches
+
+        return recipe.fitted(self.tokens, V, epochs_in(minutes, trial) * len(sample) / len(pairs))
 
 
 def _most(lengths: np.ndarray) -> int:
     return int(np.percentile(lengths, 99, method="higher"))
 
 
+def count_unknown(translator: Translator, pairs: list[Pair]) -> int:
+    """The tokens of either side that the model cannot read or write."""
+    unknown: Counter[str] = Counter()
+    for source, target in pairs:
+        translator.source_ids(source, unknown)
+        translator.target_ids(target, unknown)
+    return unknown.total()
+
+
 def examples(translator: Translator, pairs: list[Pair], count: int) -> str:
     """The first few sources that fit the model, each with its translation and a reference."""
     references = {x: t for x, t in reversed(pairs[: 20 * count]) if translator.fits(x)}
     sources = list(references)[::-1][:count]
-    found = translator.translate(sources, notices=False)
+    found = translator.translate(sources, notices=False, cut=False)
     rows = zip(sources, found, strict=True)
     return "\n".join(f"  {x}\n    → {guess}\n    = {references[x]}" for x, guess in rows)

@@ -50,11 +50,15 @@ class Recipe:
     def is_fixed_width(self) -> bool:
         return self.arch in ("repeat", "tagger")
 
-    def fitted(self, tokens: int, V: int, minutes: float | None) -> "Recipe":
-        """Fills in what depends on the amount of data and of time."""
-        budget = Budget(tokens, self.hidden_size * (V + 24 * self.hidden_size), minutes)
+    def fitted(self, tokens: int, V: int, readings: float | None = None) -> "Recipe":
+        """Fills in what depends on the amount of data. `readings` are the epochs expected."""
+        budget = Budget(tokens, self.hidden_size * (V + 24 * self.hidden_size))
         epochs = self.epochs or max(min(budget.epochs(), round(MAX_USUAL_TOKENS / tokens)), 4)
-        dropout = budget.dropout(epochs, growth=0.06) if self.dropout is None else self.dropout
+        dropout = (
+            budget.dropout(readings or epochs, growth=0.06)
+            if self.dropout is None
+            else self.dropout
+        )
         batch_tokens = self.batch_tokens or min(BATCH_TOKENS, max(tokens // MIN_BATCHES, 200))
         return replace(self, epochs=epochs, dropout=dropout, batch_tokens=batch_tokens)
 

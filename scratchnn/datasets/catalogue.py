@@ -5,16 +5,15 @@ import os
 import re
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.shipped import corpus_path
-from scratchnn.text.files import MAX_BYTES, Document, read_documents
+from scratchnn.text.files import MAX_BYTES, Document, read_documents, without_notes
 
 ALIASES = {"aozora": "aozorabunko"}
-ROLES = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
 
 
 def entries() -> dict[str, Any]:
@@ -23,31 +22,19 @@ def entries() -> dict[str, Any]:
 
 def open_sources(sources: Sequence[str | Path], kind: str, encoding: str) -> list[Document]:
     """The documents of paths and catalogue names. Only a name that is no path is downloaded."""
-    documents = []
-    for source in map(str, sources):
+    documents, aligned = [], kind == "pairs"
+    for source in without_notes(list(map(str, sources))):
         name, _, item = source.lower().partition(":")
         name, known = ALIASES.get(name, name), entries()
         if source and Path(source).exists():
-            documents += read_documents(source, encoding)
+            documents += read_documents(source, encoding, aligned)
         elif name in known and known[name]["kind"] == kind:
             for path in fetch(name, item):
-                documents += read_documents(path, known[name].get("encoding", "utf-8"))
+                documents += read_documents(path, known[name].get("encoding", "utf-8"), aligned)
         else:
             names = ", ".join(name for name, entry in known.items() if entry["kind"] == kind)
             raise InputError(f"{source}: No such file, and not one of the catalogue's {names}")
     return documents
-
-
-def by_role(documents: list[Document]) -> dict[str, list[Document]]:
-    """Files that are all named for a split, as in ptb.valid.txt, are that split."""
-    roles: dict[str, list[Document]] = {}
-    for document in documents:
-        words = re.findall("[a-z]+", PurePath(document.name).name.lower())
-        roles.setdefault(next((ROLES[w] for w in words if w in ROLES), ""), []).append(document)
-    if "" in roles or "train" not in roles or len(roles) == 1:
-        return {"train": documents}
-    notify(f"the files' names give the splits: {', '.join(roles)}")
-    return roles
 
 
 def fetch(name: str, item: str = "") -> list[Path]:

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scratchnn.datasets.catalogue import by_role, open_sources
+from scratchnn.datasets.catalogue import open_sources
+from scratchnn.datasets.roles import by_role
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.text.cleaning import clean
-from scratchnn.text.files import Document, is_table
+from scratchnn.text.files import Document
+from scratchnn.text.formats import is_table, refuse_markup
+from scratchnn.text.items import is_a_list, lines_of
 from scratchnn.text.poems import split_poems
 from scratchnn.text.tables import read_columns
 
@@ -38,8 +41,11 @@ def read_corpus(
     """Each text ends in one line end. A table's rows become poems or paragraphs."""
     documents = []
     for document in open_sources(sources, "text", encoding):
+        if not raw:
+            refuse_markup(document, ", or give --raw to learn the file as it is")
         if columns or (is_table(document) and not raw):
-            rows = ["\n".join(row.cells).strip() for row in read_columns(document, 1, columns)]
+            table = read_columns(document, 1, columns)
+            rows = ["\n".join(row.cells).strip() for row in table.rows]
             if not all(rows):
                 notify(f"{document.name}: {rows.count(''):,} rows have no text in that column")
             document = Document(document.name, "\n\n".join(filter(None, rows)))
@@ -69,28 +75,48 @@ def joined(documents: Sequence[Document]) -> str:
     return "\n".join(document.text for document in documents)
 
 
+def are_lists(documents: Sequence[Document]) -> bool:
+    """Whether the training text has one item a line. Small files may lack the signs."""
+    longest = max(documents, key=lambda document: len(document.text))
+    return is_a_list(longest.text) and is_a_list("".join(d.text[:20_000] for d in documents))
+
+
 def split_corpus(
     documents: list[Document],
     valid: Sequence[Document] = (),
     test: Sequence[Document] = (),
     seed: int = 0,
     raw: bool = False,
+    items: bool = False,
 ) -> TextSplits:
-    """A split that is not given comes from the end of each text, or for poems from all over."""
+    """A split that is not given comes from the end of each text; for poems and for a list of
+    `items`, from all over."""
+    held_out = {document.text for document in (*valid, *test)}
+    if not (documents := [document for document in documents if document.text not in held_out]):
+        raise InputError("there is nothing to train on: the data is given as --valid or --test too")
     roles = by_role(documents)
     given = [joined(valid or roles.get("valid", [])), joined(test or roles.get("test", []))]
     texts = [document.text for document in roles["train"]]
     if sum(map(len, texts)) < MIN_LENGTH:
         raise InputError(f"the text is too short to learn from: it needs {MIN_LENGTH} characters")
 
-    if not raw and all(split_poems(text[:100_000]) for text in texts):
-        poems = [poem for text in texts for poem in text.strip().split("\n\n")]
-        different = list(dict.fromkeys(poems))
-        notify(f"{len(different):,} poems; {len(poems) - len(different):,} repeats left out")
-        order = np.random.default_rng(seed).permutation(len(different))
-        texts, gap = ["".join(f"{different[k]}\n\n" for k in order)], "\n\n"
-    else:
-        texts, gap = texts if len(texts) <= MAX_DOCUMENTS else ["\n".join(texts)], "\n"
+    gap = "\n"
+    if items:
+        given = [_shuffled(lines_of(text), gap, seed) for text in given]
+        known = set(lines_of("".join(given)))
+        listed = [item for text in texts for item in lines_of(text)]
+        texts = [_shuffled([item for item in listed if item not in known], gap, seed)]
+        if not (kept := texts[0].count(gap)):
+            raise InputError("there is nothing to train on: every item is held out too")
+        notify(
+            f"a list of {kept:,} items (see --no-items); {len(listed) - kept:,} repeats left out"
+        )
+    elif not raw and all(split_poems(text[:100_000]) for text in texts):
+        poems, gap = [poem for text in texts for poem in text.strip().split("\n\n")], "\n\n"
+        notify(f"{len(set(poems)):,} poems; {len(poems) - len(set(poems)):,} repeats left out")
+        texts = [_shuffled(poems, gap, seed)]
+    elif len(texts) > MAX_DOCUMENTS:
+        texts = ["\n".join(texts)]
 
     share = min(HELD_OUT, MAX_HELD_OUT / sum(map(len, texts)))
     stops = [len(text) for text in texts]
@@ -101,6 +127,14 @@ def split_corpus(
             stops = starts
     train = "".join(text[:stop] for text, stop in zip(texts, stops, strict=True))
     return TextSplits(train, *given)
+
+
+def _shuffled(parts: list[str], gap: str, seed: int) -> str:
+    """Each different part once."""
+    different = list(dict.fromkeys(parts))
+    return "".join(
+        different[k] + gap for k in np.random.default_rng(seed).permutation(len(different))
+    )
 
 
 def _cut(text: str, stop: int, share: float, gap: str) -> int:

@@ -9,8 +9,9 @@ import numpy as np
 from scratchnn.datasets.dates import dates
 from scratchnn.datasets.tasks import MIN_QUESTIONS, TASKS
 from scratchnn.errors import InputError
+from scratchnn.text.files import read_documents
 from scratchnn.text.fixed_width import FixedWidth, characters_in
-from scratchnn.text.readers import SEPARATOR, Pair, read_questions
+from scratchnn.text.readers import SEPARATOR, Pair, questions_in
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -42,7 +43,7 @@ def load_data(
         pairs = generate(TASKS[name].examples, np.random.default_rng(0))
         widths = TASKS[name].widths
     else:
-        pairs, known = read_questions(file_name), ""
+        pairs, known = questions_in(read_documents(file_name)), ""
         widths = max(len(q) for q, _ in pairs), max(len(a) for _, a in pairs)
     if len(pairs) < MIN_QUESTIONS:
         raise InputError(f"{file_name} has {len(pairs)} lines, too few to hold out a tenth")

@@ -5,6 +5,7 @@ the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`
 such as `xs` is a sequence, (N, T, ·).
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from scratchnn.backend import Array, to_device, xp
@@ -46,14 +47,44 @@ class Layer:
 
 
 class Composite(Layer):
-    """A layer made of layers. Its `params` and `grads` are theirs, in order."""
+    """A layer made of layers. Its `params` and `grads` are theirs, in order, as they are now."""
 
     def __init__(self, *layers: Any) -> None:
-        super().__init__()
         self.layers = [layer for layer in layers if layer is not None]
-        for layer in self.layers:
-            self.params += layer.params
-            self.grads += layer.grads
+        self.own = Layer()  # for any weights that a subclass appends
+        self.cache = None
+
+    def __getattr__(self, name: str) -> Any:
+        """Python calls this for a missing attribute, so a subclass may still set its own lists."""
+        if name in ("params", "grads"):
+            return Joined([getattr(layer, name) for layer in (*self.layers, self.own)])
+        return object.__getattribute__(self, name)
+
+
+class Joined(list[Array]):
+    """Several lists, one after another. Replacing an item replaces it in the list it came from."""
+
+    def __init__(self, lists: Sequence[list[Array]]) -> None:
+        super().__init__(item for part in lists for item in part)
+        self.lists = lists
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, value)
+        places = [(part, k) for part in self.lists for k in range(len(part))]
+        for (part, k), item in zip(places, self, strict=False):
+            if part[k] is not item:
+                part[k] = item
+
+    def append(self, item: Array) -> None:
+        self.extend([item])
+
+    def extend(self, items: Iterable[Array]) -> None:
+        for item in items:
+            super().append(item)
+            self.lists[-1].append(item)
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
 
 
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:

@@ -1,16 +1,18 @@
 """Checking a hand-written backward pass against finite differences."""
 
 import copy
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
+from scratchnn.layers.base import Composite, Layer
 from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.recurrent import TimeRecurrent
-from scratchnn.layers.tied import remove_duplicate
+from scratchnn.layers.tied import find_ties
 from scratchnn.layers.walk import walk
 
 STEP = 1e-5
@@ -25,8 +27,8 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
     `tolerance`, raises an AssertionError that names the array.
     """
     arrays = [to_device(x).copy() for x in inputs]
-    real = {f"input {k}": x for k, x in enumerate(arrays) if x.dtype.kind == "f"}
-    if any(x.dtype != np.float64 for x in [*layer.params, *real.values()]):
+    real = [k for k, x in enumerate(arrays) if x.dtype.kind == "f"]
+    if any(x.dtype != np.float64 for x in [*layer.params, *(arrays[k] for k in real)]):
         raise InputError("gradient_check needs float64 weights and inputs: float32 is too coarse")
 
     # Every pass has to start from the same state and draw the same dropout masks.
@@ -49,13 +51,35 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
     def loss() -> float:
         return sum(float((to_cpu(y) * d).sum()) for y, d in zip(forward(), douts, strict=True))
 
-    dinputs = _as_tuple(layer.backward(*(to_device(d) if np.ndim(d) else d for d in douts)))
-    if real and not dinputs:
-        raise AssertionError("backward returned no gradient for the input")
-    claims = [(name, x, dx) for (name, x), dx in zip(real.items(), dinputs, strict=False)]
-    for param, grad in zip(*remove_duplicate(layer.params, layer.grads), strict=True):
-        index = next(k for k, candidate in enumerate(layer.params) if candidate is param)
-        claims.append((f"params[{index}]", param, grad))
+    def backward() -> tuple[Array, ...]:
+        forward()
+        given = douts if inspect.signature(layer.backward).parameters else []
+        return _as_tuple(layer.backward(*(to_device(d) if np.ndim(d) else d for d in given)))
+
+    grads = list(layer.grads)
+    if len(grads) != len(layer.params):
+        raise AssertionError(f"there are {len(layer.params)} params, but {len(grads)} grads")
+    backward()
+    first = [to_cpu(grad).copy() for grad in layer.grads]
+    dinputs = backward()
+    for k, grad in enumerate(layer.grads):
+        if grad is not grads[k]:
+            raise AssertionError(
+                f"backward replaced grads[{k}], so a model that holds the old array never sees "
+                f"the gradient: write grads[{k}][...] = ..."
+            )
+        if not np.allclose(to_cpu(grad), first[k], rtol=1e-9, atol=1e-12, equal_nan=True):
+            raise AssertionError(f"backward adds to grads[{k}], but has to overwrite it")
+
+    is_loss = len(douts) == 1 and np.ndim(douts[0]) == 0
+    claims = [
+        (f"input {k}", arrays[k], dx)
+        for k, dx in _input_gradients(layer, len(arrays), real, dinputs, is_loss)
+    ]
+    ties = find_ties(layer.params)
+    for k, (original, transposed) in ties.items():
+        first[original] += first[k].T if transposed else first[k]
+    claims += [(f"params[{k}]", W, first[k]) for k, W in enumerate(layer.params) if k not in ties]
 
     worst = 0.0
     for name, x, claimed in [(name, x, to_cpu(dx).copy()) for name, x, dx in claims]:
@@ -67,6 +91,24 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
             raise AssertionError(f"the gradient of {name} is off by {error:.1e} of its size")
         worst = max(worst, error)
     return worst
+
+
+def _input_gradients(
+    layer: Any, count: int, real: list[int], dinputs: Sequence[Array], is_loss: bool
+) -> Iterator[tuple[int, Array]]:
+    """Each real input's place and gradient. A loss's targets and a model's data need none."""
+    is_one_layer = isinstance(layer, Layer) and not isinstance(layer, Composite)
+    if is_loss and layer.params and not dinputs and not is_one_layer:
+        return
+    by_place = len(dinputs) == count or any(dx is None for dx in dinputs)
+    given = dict(zip(range(count) if by_place else real, dinputs, strict=False))
+    if len(dinputs) > len(given):
+        raise AssertionError(f"backward returned {len(dinputs)} gradients for {len(given)} inputs")
+    for k in real:
+        if given.get(k) is not None:
+            yield k, given[k]
+        elif not (is_loss and 0 < k == count - 1):
+            raise AssertionError(f"backward returned no gradient for input {k}")
 
 
 def _slopes(loss: Any, x: Array) -> Iterator[float]:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, blocks, fused, get_device, matmul, to_device, xp
+from scratchnn.backend import Array, blocks, fused, get_device, matmul, to_cpu, to_device, xp
 from scratchnn.errors import InputError
-from scratchnn.layers.activations import sigmoid
+from scratchnn.layers.activations import log_softmax, sigmoid
 from scratchnn.layers.affine import affine, affine_backward
 from scratchnn.layers.base import Layer, as_rows, as_sequence, expect_shape
 from scratchnn.layers.indices import PADDING, take_indices
@@ -14,11 +14,19 @@ from scratchnn.layers.indices import PADDING, take_indices
 SAFE_SCORE = 30  # if the largest score of a row is this near 0, its exp needs no shift
 
 
-def take_labels(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None) -> Array:
-    """One id for each row of scores, from ids or from one-hot rows."""
+def take_targets(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None) -> Array:
+    """For each row of scores, an id; or a row of probabilities, or of zeros where it is padding."""
     t = t if hasattr(t, "shape") else np.asarray(t)
+    if scores_shape[-1] == 1:
+        raise InputError("a softmax of one score is always 1: give two, or use SigmoidWithLoss")
     if t.shape == scores_shape:
-        return to_device(t).argmax(axis=-1)
+        rows = to_cpu(t).astype(float)
+        total = rows.sum(axis=-1)
+        if not (rows.min() >= 0 and ((abs(total - 1) < 1e-2) | (total == 0)).all()):
+            raise InputError(
+                "labels shaped like the scores must be one-hot, or add up to 1 in a row"
+            )
+        return to_device(rows)
     if t.shape == (*scores_shape[:-1], 1):
         t = t[..., 0]
     expect_shape("the array of labels", t, *scores_shape[:-1])
@@ -73,6 +81,11 @@ def softmax_loss(
     Returns the loss, `errors` (N, V) and `scale` (N, 1).
     """
     N, V = scores.shape
+    if labels.ndim == 2:  # rows of probabilities
+        mass, log_y = labels.sum(axis=1, keepdims=True), log_softmax(scores)
+        t = ((1 - smoothing) * labels + smoothing / V * mass).astype(scores.dtype)
+        scale = xp.ones((N, 1), scores.dtype) / xp.maximum((mass > 0).sum(), 1).astype(t.dtype)
+        return -(t * log_y * scale).sum(), np.exp(log_y) * mass.astype(t.dtype) - t, scale
     counted = labels != ignore_label
     flat, at_label = scores.reshape(-1), xp.arange(0, N * V, V) + labels * counted
     label_scores = flat.take(at_label)
@@ -89,10 +102,17 @@ def softmax_loss(
     return (losses * weights).sum(), scores, (weights / total)[:, None]
 
 
+def _by_row(ts: Array) -> Array:
+    return as_rows(ts) if ts.ndim == 3 else ts.T.ravel()
+
+
 def cross_entropy_error(y: Array, t: Array) -> Array:
     """The mean of -log y[t], for probabilities `y`, (N, V) or (V,), and ids or one-hot rows `t`."""
     y = to_device(y)
-    labels = take_labels(t, y.shape, None).reshape(-1)
+    t = take_targets(t, y.shape, None)
+    if t.shape == y.shape:
+        return -(t * xp.log(y + 1e-7)).sum() / xp.maximum((t.sum(axis=-1) > 0).sum(), 1)
+    labels = t.reshape(-1)
     return -xp.log(y.reshape(len(labels), -1)[xp.arange(len(labels)), labels] + 1e-7).mean()
 
 
@@ -105,7 +125,7 @@ class SoftmaxWithLoss(Layer):
 
     def forward(self, x: Array, t: Array) -> Array:
         x = self._take("x", x, "N", "V")
-        return self._loss(x, take_labels(t, x.shape, self.ignore_label))
+        return self._loss(x, take_targets(t, x.shape, self.ignore_label))
 
     def _loss(self, x: Array, labels: Array) -> Array:
         scores = x.astype(np.result_type(x.dtype, np.float32), order="C")  # always a copy
@@ -124,7 +144,7 @@ class TimeSoftmaxWithLoss(SoftmaxWithLoss):
     def forward(self, xs: Array, ts: Array) -> Array:
         xs = self._take("xs", xs, "N", "T", "V")
         self._batch_size = len(xs)
-        return self._loss(as_rows(xs), take_labels(ts, xs.shape, self.ignore_label).T.ravel())
+        return self._loss(as_rows(xs), _by_row(take_targets(ts, xs.shape, self.ignore_label)))
 
     def backward(self, dout: float = 1) -> Array:
         return as_sequence(super().backward(dout), self._batch_size)
@@ -153,11 +173,11 @@ class TimeAffineWithLoss(Layer):
     def forward(self, hs: Array, ts: Array) -> Array:
         W, b = self.params
         hs = self._take("hs", hs, "N", "T", len(W))
-        labels = take_labels(ts, (*hs.shape[:2], len(b)), self.ignore_label)
+        labels = take_targets(ts, (*hs.shape[:2], len(b)), self.ignore_label)
         h, smoothing = as_rows(hs), self.label_smoothing if self.train_flg else 0
         self.cache = None  # let go of the last batch's scores before making the next
         loss, errors, scale = softmax_loss(
-            affine(h, W, b), labels.T.ravel(), self.ignore_label, smoothing
+            affine(h, W, b), _by_row(labels), self.ignore_label, smoothing
         )
         self.cache = h, errors, scale, len(hs)
         return loss

@@ -3,19 +3,18 @@
 from typing import Any
 
 from scratchnn.backend import Array
-from scratchnn.layers.base import Layer
+from scratchnn.layers.base import Composite
 from scratchnn.layers.recurrent import TimeRecurrent
 
 
-class OneStep(Layer):
+class OneStep(Composite):
     """The subclass's `time_layer`, run with T = 1."""
 
     time_layer: type[TimeRecurrent]
 
     def __init__(self, Wx: Array, Wh: Array, b: Array) -> None:
-        super().__init__()
         self.layer = self.time_layer(Wx, Wh, b)
-        self.params, self.grads = self.layer.params, self.layer.grads
+        super().__init__(self.layer)
 
     def forward(self, x: Array, *previous: Array) -> Any:
         """x, h_prev -> h. For an LSTM: x, h_prev, c_prev -> h, c."""

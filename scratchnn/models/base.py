@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
-from scratchnn.errors import InputError
+from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.base import Composite, expect_shape
 from scratchnn.layers.indices import PADDING, already_checked, check_range
 from scratchnn.layers.tied import distinct, find_ties
 from scratchnn.layers.walk import walk
+from scratchnn.models.architecture import CELLS, Architecture
 from scratchnn.models.summary import summarise
 from scratchnn.storage.pickles import read_pickle, write_pickle
 
@@ -46,8 +47,20 @@ class Model(Composite, BaseModel):
 
     config: dict[str, Any]  # the constructor's arguments, for the model file
 
+    def __init__(self, *layers: Any) -> None:
+        super().__init__(*layers)
+        self.first_layout = self.layout()
+
+    def layout(self) -> Any:
+        """The weights' shapes and ties: what `config` has to give again when a file is loaded."""
+        return [param.shape for param in self.params], find_ties(self.params)
+
     def _configure(self, options: dict[str, Any], **sizes: int | None) -> None:
         """Check the constructor's sizes, and note them with its options."""
+        constructors = [kind for kind in type(self).__mro__ if issubclass(kind, Model)]
+        check_keywords(type(self).__name__, options, Architecture, *constructors)
+        for name, layer in CELLS.items():
+            options = options | {"cell": name} if options.get("cell") is layer else options
         for name, size in sizes.items():
             if size is not None and (not isinstance(size, int | np.integer) or size < 1):
                 raise InputError(f"{name} must be a whole number of at least 1, not {size!r}")
@@ -63,9 +76,7 @@ class Model(Composite, BaseModel):
         vars(self).update(state)
         for index, (original, transposed) in vars(self).pop("_ties", {}).items():
             if transposed:
-                loose, tied = self.params[index], self.params[original].T
-                for layer in walk(self):
-                    layer.params = [tied if param is loose else param for param in layer.params]
+                self.params[index] = self.params[original].T
 
     def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
         raise NotImplementedError

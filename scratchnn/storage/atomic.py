@@ -1,7 +1,10 @@
 """Replacing a file so that an interruption leaves the old one or the new one, never half of one."""
 
 import os
+import time
 from pathlib import Path
+
+PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 4)  # seconds
 
 
 def write_atomically(path: str | Path, content: bytes) -> None:
@@ -12,8 +15,19 @@ def write_atomically(path: str | Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        _replace(partial, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(target)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for pause in PAUSES:
+        try:
+            os.replace(partial, target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    os.replace(partial, target)

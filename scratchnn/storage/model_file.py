@@ -23,9 +23,11 @@ from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
 from scratchnn.solver import Solver
 from scratchnn.storage.tensor_file import reading_tensors, write_tensors
+from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.fixed_width import FixedWidth
 from scratchnn.text.levels import KINDS
 from scratchnn.text.poems import Poems
+from scratchnn.text.sentences import SourceStyle
 from scratchnn.text.tokenizer import Tokenizer
 from scratchnn.translator import Translator
 from scratchnn.writer import Writer
@@ -52,6 +54,11 @@ def save(
     if type(model) not in MODELS.values() or not isinstance(model.config.get("cell", ""), str):
         raise InputError(
             "a model file holds no code: save a model or cell of your own by save_params"
+        )
+    if model.layout() != model.first_layout:
+        raise InputError(
+            "a weight was replaced by one of another shape, or a tie was made or undone, so the "
+            "model's sizes no longer describe it. Write params[k][...] = W, or use save_params"
         )
     weights = [to_cpu(param) for param in distinct(model.params)]
     config = model.config | {"dtype": weights[0].dtype.name}
@@ -85,10 +92,13 @@ def _text_handling(saved: Any) -> dict[str, Any]:
         return {"solver": {"questions": questions, "answers": answers, "task": saved.task}}
     if isinstance(saved, Writer):
         poems = saved.poems and dataclasses.asdict(saved.poems)
-        return {"writer": {"tokenizer": _described(saved.tokenizer), "poems": poems}}
+        seen = saved.seen and dataclasses.asdict(saved.seen)
+        training_text = {"poems": poems, "by_item": saved.by_item, "seen": seen}
+        return {"writer": {"tokenizer": _described(saved.tokenizer), **training_text}}
     if isinstance(saved, Translator):
         target = None if saved.target is saved.source else _described(saved.target)
         settings = {"clean": saved.clean, "max_length": saved.max_length}
+        settings["style"] = dataclasses.asdict(saved.style)
         return {"translator": {"source": _described(saved.source), "target": target, **settings}}
     return {}
 
@@ -100,11 +110,15 @@ def _with_text_handling(model: Any, header: dict[str, Any]) -> Any:
         return Solver(model, questions, answers, text["task"])
     if text := header.get("writer"):
         poems = text["poems"] and Poems(**text["poems"])
-        return Writer(model, _tokenizer(**text["tokenizer"]), poems)
+        seen = text.get("seen") and Fingerprints(**text["seen"])
+        return Writer(
+            model, _tokenizer(**text["tokenizer"]), poems, text.get("by_item", False), seen
+        )
     if text := header.get("translator"):
         source = _tokenizer(**text["source"])
         target = _tokenizer(**text["target"]) if text["target"] else source
-        return Translator(model, source, target, text["clean"], text["max_length"])
+        style = SourceStyle(**text.get("style", {}))
+        return Translator(model, source, target, text["clean"], text["max_length"], style)
     return model
 
 

@@ -5,7 +5,6 @@ Archives are read in memory: no member is ever written to disk.
 
 import contextlib
 import gzip
-import io
 import re
 import unicodedata
 import zipfile
@@ -23,6 +22,9 @@ NOT_TEXT = re.compile(
     r"|safetensors|tar|tar\.gz|tgz|bz2|xz|7z|rar)$",
     re.IGNORECASE,
 )
+NOTE = re.compile(
+    r"(?i:_about|read_?me|licen[cs]e|copying|changelog)(\..*)?|(README|LICEN.E)[-_].*"
+)
 
 
 class Document(NamedTuple):
@@ -30,7 +32,8 @@ class Document(NamedTuple):
     text: str  # accents are composed, and lines end in "\n"
 
 
-def decode(data: bytes, name: str, encoding: str = "utf-8") -> Document:
+def decode(data: bytes, name: str, encoding: str = "utf-8", aligned: bool = False) -> Document:
+    """In a text that has line feeds and is `aligned` with another, a lone CR ends no line."""
     advice = "save it as UTF-8, or name its encoding with --encoding (cp932, latin-1, utf-16, ...)"
     try:
         text = data.decode(encoding)
@@ -42,13 +45,13 @@ def decode(data: bytes, name: str, encoding: str = "utf-8") -> Document:
         raise InputError(f"{name} is not {encoding} text (byte {data.find(0)} is zero): {advice}")
     text = text.removeprefix("\ufeff")
     # Block by block, because normalising takes several times a text's size in memory.
-    blocks = [_normalized(block) for block in in_blocks(text)]
+    lone_return = "\r" if aligned and "\n" in text else "\n"
+    blocks = [
+        unicodedata.normalize("NFC", block).replace("\r\n", "\n").replace("\r", lone_return)
+        for block in in_blocks(text)
+    ]
     del text
     return Document(name, "".join(blocks))
-
-
-def _normalized(text: str) -> str:
-    return unicodedata.normalize("NFC", io.StringIO(text, newline=None).read())
 
 
 def in_blocks(text: str, size: int = 1 << 20) -> Iterator[str]:
@@ -61,7 +64,9 @@ def in_blocks(text: str, size: int = 1 << 20) -> Iterator[str]:
         start = stop
 
 
-def read_documents(path: str | Path, encoding: str = "utf-8") -> list[Document]:
+def read_documents(
+    path: str | Path, encoding: str = "utf-8", aligned: bool = False
+) -> list[Document]:
     """The text files at `path`, in order of name."""
     path, files = Path(path), [Path(path)]
     if path.is_dir():
@@ -73,7 +78,7 @@ def read_documents(path: str | Path, encoding: str = "utf-8") -> list[Document]:
     elif NOT_TEXT.search(path.name):
         raise InputError(f"{path} is not text, a zip or a gzip: unpack it, or save it as text")
     _check_size(sum(map(_unpacked_size, files)), path)
-    documents = [document for file in files for document in _read_file(file, encoding)]
+    documents = [document for file in files for document in _read_file(file, encoding, aligned)]
     if not documents:
         raise InputError(f"{path} holds no text files")
     return documents
@@ -89,7 +94,16 @@ def _texts_among(names: list[str], where: Path, *archives: str) -> list[str]:
             (texts if is_text else others).append(name)
     if others:
         notify(f"{where}: left out, as they are not text files: {some(others)}")
-    return texts
+    return without_notes(texts)
+
+
+def without_notes(names: list[str]) -> list[str]:
+    """A README or a licence is no data, unless there is nothing else."""
+    notes = [name for name in names if NOTE.fullmatch(PurePath(name).name)]
+    if len(notes) in (0, len(names)):
+        return names
+    notify(f"left out, as they are notes about the data: {some(notes)}")
+    return [name for name in names if name not in notes]
 
 
 @contextlib.contextmanager
@@ -117,18 +131,14 @@ def _check_size(size: int, path: Path) -> None:
         raise InputError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes, unpacked")
 
 
-def _read_file(path: Path, encoding: str) -> list[Document]:
+def _read_file(path: Path, encoding: str, aligned: bool) -> list[Document]:
     with _unpacking(path) as suffix:
         if suffix == ".zip":
             with zipfile.ZipFile(path) as archive:
                 names = [member.filename for member in archive.infolist() if not member.is_dir()]
                 return [
-                    decode(archive.read(name), f"{path}/{name}", encoding)
+                    decode(archive.read(name), f"{path}/{name}", encoding, aligned)
                     for name in _texts_among(names, path, ".zip", ".gz")
                 ]
         data = gzip.decompress(path.read_bytes()) if suffix == ".gz" else path.read_bytes()
-        return [decode(data, str(path), encoding)]
-
-
-def is_table(document: Document) -> bool:
-    return document.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+        return [decode(data, str(path), encoding, aligned)]

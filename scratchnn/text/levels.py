@@ -5,7 +5,7 @@ from typing import Any
 from scratchnn.errors import InputError
 from scratchnn.text.subwords import USUAL_SIZE, Subwords
 from scratchnn.text.tokenizer import MAX_VOCAB, Characters, Tokenizer
-from scratchnn.text.words import JapaneseWords, Words, is_japanese, is_spaced
+from scratchnn.text.words import JapaneseWords, Words, has_unspaced_words, is_japanese, is_spaced
 
 KINDS: dict[str, Any] = {kind.level: kind for kind in (Characters, Words, JapaneseWords, Subwords)}
 USUAL_VOCAB = {"char": 10_000, "word": 10_000, "subword": USUAL_SIZE}
@@ -28,6 +28,10 @@ def learn_tokenizer(
     if level == "subword":
         return Subwords.learn(text, max_vocab)
     tokenizer: Tokenizer = Characters()
-    if level == "word":
-        tokenizer = JapaneseWords() if is_japanese(text) else Words(spaced=is_spaced(text))
+    if level == "word" and is_japanese(text):
+        tokenizer = JapaneseWords()
+    elif level == "word" and has_unspaced_words(text):
+        raise InputError("this text has no spaces between its words: use --level char or subword")
+    elif level == "word":
+        tokenizer = Words(spaced=is_spaced(text), any_script=True)
     return tokenizer.extended(text if lines else text.replace("\n", " "), size)

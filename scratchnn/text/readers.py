@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from scratchnn.errors import InputError
-from scratchnn.text.files import Document, is_table, read_documents
-from scratchnn.text.tables import Row, read_columns
+from scratchnn.text.files import Document
+from scratchnn.text.formats import is_json, is_table, refuse_markup
+from scratchnn.text.rows import Row, has_tabs
+from scratchnn.text.tables import read_columns
 
 Pair = tuple[str, str]  # a question and its answer
 
@@ -14,14 +15,16 @@ SEPARATOR = "_"
 MAX_LINE_LENGTH = 1000  # every example is padded to the longest, so one long line costs them all
 
 
-def read_questions(
-    path: str | Path, encoding: str = "utf-8", columns: Sequence[str] | None = None
-) -> list[Pair]:
+def questions_in(documents: list[Document], columns: Sequence[str] | None = None) -> list[Pair]:
     """Lines such as `16+75  _91  `, cut at the first `_`. Padding is left as it is."""
     pairs = []
-    for document in read_documents(path, encoding):
-        in_columns = columns or _is_in_columns(document)
-        for number, cells in read_columns(document, 2, columns) if in_columns else _cut(document):
+    for document in documents:
+        refuse_markup(document)
+        if columns or _is_in_columns(document):
+            rows = read_columns(document, 2, columns, numbers=True).rows
+        else:
+            rows = _cut(document)
+        for number, cells in rows:
             where, line = f"{document.name}, line {number}", SEPARATOR.join(cells)
             if len(line) > MAX_LINE_LENGTH:
                 raise InputError(
@@ -33,7 +36,7 @@ def read_questions(
                 )
             pairs.append((cells[0], cells[1]))
     if not pairs:
-        raise InputError(f"{path} has no question_answer lines")
+        raise InputError(f"{documents[0].name} has no question_answer lines")
     return pairs
 
 
@@ -45,10 +48,10 @@ def _cut(document: Document) -> list[Row]:
 
 
 def _is_in_columns(document: Document) -> bool:
-    rows = _cut(document) if is_table(document) else []
-    if not all(len(row.cells) == 2 for row in rows):
+    rows = _cut(document) if is_table(document) or has_tabs(document.text) else []
+    if is_json(document) or not all(len(row.cells) == 2 for row in rows):
         return True
-    if rows and all(re.search("[,;\t]", "".join(row.cells)) for row in rows):
+    if is_table(document) and rows and all(re.search("[,;\t]", "".join(row.cells)) for row in rows):
         raise InputError(
             f"{document.name} could be cut at its _ or at its columns: "
             "give --columns 1 2, or name it .txt"

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,36 +11,66 @@ from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 END = "<eos>"
 OPENING, CLOSING = "([{“‘«¿¡$", ".,!?;:)]}”’»%…"
-_LETTERS = rf"[^\s{re.escape(OPENING + CLOSING)}\"'—–*_/-]+"
-WORD = re.compile(rf"{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*|--|\S")
+
+
+@functools.cache
+def _word_pattern(any_script: bool) -> re.Pattern[str]:
+    """A word, or one mark. An apostrophe, a hyphen or a number's point may be inside a word."""
+    marks, inner = OPENING + CLOSING + "\"'—–*_/-", "'’-"
+    if any_script:
+        marks += "".join(c for c in map(chr, range(128, 1 << 16)) if _category(c)[0] == "P")
+        inner = "·‐‑׳״" + inner
+    letters = rf"[^\s{re.escape(marks)}]+"
+    return re.compile(rf"{letters}(?:(?:[{inner}]|(?<=\d)[.,:](?=\d)){letters})*|--|\S")
+
+
+def _category(token: str) -> str:
+    return unicodedata.category(token) if len(token) == 1 and not token.isascii() else "--"
 
 
 class Words(Tokenizer):
-    """Punctuation is split off, unless the text is `spaced`: cut into tokens already."""
+    """Punctuation is split off, unless the text is `spaced`: cut into tokens already.
+
+    With `any_script`, that covers all of Unicode's punctuation, and in a spaced text also the
+    marks that are stuck to a word in a way that the vocabulary does not know.
+    """
 
     level = "word"
     line_end = END
 
-    def __init__(self, tokens: Sequence[str] = (), spaced: bool = False) -> None:
+    def __init__(
+        self, tokens: Sequence[str] = (), spaced: bool = False, any_script: bool = False
+    ) -> None:
         super().__init__(tokens)
-        self.spaced = spaced
+        self.spaced, self.any_script = spaced, any_script
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"spaced": self.spaced}
+        return super().settings() | {"spaced": self.spaced, "any_script": self.any_script}
 
     def split(self, text: str) -> list[str]:
-        text = text.replace("\n", f" {END} ")
-        return text.split() if self.spaced else WORD.findall(text)
+        text, pattern = text.replace("\n", f" {END} "), _word_pattern(self.any_script)
+        if not self.spaced:
+            return pattern.findall(text)
+        if not (self.any_script and self.ids):
+            return text.split()
+        tokens: list[str] = []
+        for word in text.split():
+            parts = [word] if word in self.ids else pattern.findall(word)
+            tokens += parts if any(part in self.ids for part in parts) else [word]
+        return tokens
 
     def spell(self, tokens: Iterable[str]) -> Iterator[str]:
-        joins_next, in_quotes = True, False
+        joins_next, closing_quote = True, ""
         for token in tokens:
-            opens, closes = token in OPENING, token in CLOSING
-            if token == '"':
-                opens, closes, in_quotes = not in_quotes, in_quotes, not in_quotes
+            opens = token in OPENING or _category(token) in ("Ps", "Pi")
+            closes = not opens and (token in CLOSING or _category(token) in ("Pe", "Pf", "Po"))
+            if token == closing_quote:
+                opens, closes, closing_quote = False, True, ""
+            elif token in ('"', "„"):
+                opens, closing_quote = True, token.replace("„", "“")
             if token == END:
                 yield "\n"
-                joins_next, in_quotes = True, False
+                joins_next, closing_quote = True, ""
             else:
                 yield token if joins_next or (closes and not self.spaced) else f" {token}"
                 joins_next = opens and not self.spaced
@@ -88,6 +119,13 @@ def has_no_spaces(text: str) -> bool:
     """As Japanese, Chinese and Thai have none between words."""
     others = len(text) - len(text.encode("ascii", "ignore"))
     return others > len(text) / 2 and text.count(" ") < len(text) / 20
+
+
+def has_unspaced_words(text: str) -> bool:
+    """Whether a good part of it is Chinese, Thai or the like, with its words run together."""
+    sample = text[:100_000] + text[-100_000:]
+    runs = re.findall("[\u3400-\u9fff]{4,}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{12,}", sample)
+    return sum(map(len, runs)) > len(sample) / 12
 
 
 def is_spaced(text: str) -> bool:

@@ -76,9 +76,13 @@ class ByLength(Examples):
 
     def __init__(self, x: Array, t: Array, batch_size: int, *, shuffle: bool = True) -> None:
         super().__init__(x, t, batch_size, shuffle=shuffle)
-        if self.x.ndim != 2 or self.t.ndim != 2:
-            raise InputError("batch_tokens needs rows of ids, padded at the end with -1")
-        self.lengths = np.stack([(ids >= 0).sum(axis=1) for ids in (self.x, self.t)])
+        if self.x.ndim != 2 or self.x.dtype.kind not in "iu":
+            raise InputError("batch_tokens needs rows of ids, padded with -1: use batch_size")
+        self.t_has_steps = self.t.ndim == 2 and self.t.dtype.kind in "iu"  # or else it is not cut
+        if self.t.ndim > 1 and not self.t_has_steps:
+            raise InputError("batch_tokens needs ids or one label for each row: use batch_size")
+        t_lengths = _lengths(self.t) if self.t_has_steps else np.ones(len(self.t), int)
+        self.lengths = np.stack([_lengths(self.x), t_lengths])
         self.edges, longest = [0], 0  # of the batches, in the sorted examples
         for row, length in enumerate(self.lengths.max(axis=0)[np.lexsort(self.lengths)].tolist()):
             longest = max(longest, length)
@@ -100,7 +104,13 @@ class ByLength(Examples):
         turn = self.order[self.index]
         rows = self.order[len(self) :][self.edges[turn] : self.edges[turn + 1]]
         S, T = self.lengths[:, rows].max(axis=1)
-        return self.x[rows, : max(S, 1)], self.t[rows, :T]
+        t = self.t[rows, : max(T, 1)] if self.t_has_steps else self.t[rows]
+        return self.x[rows, : max(S, 1)], t
+
+
+def _lengths(ids: np.ndarray) -> np.ndarray:
+    """Up to the last id that is not padding. A label of -1 may come before it."""
+    return ((ids >= 0) * np.arange(1, ids.shape[1] + 1, dtype=np.int32)).max(axis=1)
 
 
 class Windows(Batches):

@@ -19,6 +19,8 @@ from scratchnn.layers.tied import distinct
 from scratchnn.layers.walk import walk
 from scratchnn.models.base import assign
 from scratchnn.storage.tensor_file import Tensors, checksum, reading_tensors, write_tensors
+from scratchnn.training.batches import Batches
+from scratchnn.training.evaluation import count_targets
 from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.options import Epoch, Tally
 
@@ -106,6 +108,8 @@ class Checkpoint:
             run.tally = Tally(**header["tally"])
             (run.batches.order,) = _group(tensors, "order")
             run.batches.index, run.batches.taken, run.batches.offset = header["batches"]
+            if "epoch_targets" not in header["tally"]:
+                _weigh_steps(run.tally, run.batches, trainer.model)
             run.best.copies = [to_device(array) for array in _group(tensors, "best")]
             run.best.rank, run.best.epochs_since = tuple(header["best"][0]), header["best"][1]
             trainer.history = [Epoch(**epoch) for epoch in header["history"]]
@@ -129,6 +133,14 @@ class Checkpoint:
         for name, value in self.setup.items():
             if saved[name] != value:
                 raise InputError(f"its {name} is {saved[name]}, but this run's is {value}")
+
+
+def _weigh_steps(tally: Tally, batches: Batches, model: Any) -> None:
+    """Format 2 summed the steps' losses unweighted. Give each step the usual number of targets."""
+    usual = count_targets(model, batches.t) / len(batches)
+    tally.epoch_loss, tally.recent_loss = usual * tally.epoch_loss, usual * tally.recent_loss
+    tally.recent_targets = usual * tally.recent_steps
+    tally.epoch_targets = usual * batches.index - tally.recent_targets
 
 
 def _host(arrays: Any) -> list[np.ndarray]:

@@ -27,6 +27,8 @@ def count_targets(model: Any, t: np.ndarray) -> int:
     if hasattr(model, "count_targets"):
         return int(model.count_targets(t))
     ignored = [x.ignore_label for x in walk(model) if hasattr(x, "ignore_label")]
+    if ignored and t.ndim > 1 and (t.ndim == 3 or t.dtype.kind not in "iu") and t.shape[-1] > 1:
+        return int(np.count_nonzero(t.any(axis=-1)))  # one-hot rows, or zeros for padding
     if ignored and t.dtype.kind in "iu":
         return int(np.count_nonzero(t.astype(np.int64) != ignored[0]))
     return t.size

@@ -8,14 +8,17 @@ import numpy as np
 from scratchnn.backend import Array
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError, InputError, Interrupted
+from scratchnn.notices import notify
 from scratchnn.training import parallel
 from scratchnn.training.batches import Batches
 from scratchnn.training.checkpoint import Checkpoint
+from scratchnn.training.clock import Clock
+from scratchnn.training.evaluation import count_targets
 from scratchnn.training.interrupts import deferred_signals
 from scratchnn.training.options import Epoch, FitOptions, Scores, Tally
 from scratchnn.training.progress import Progress, format_scores
 from scratchnn.training.step import TrainingStep, check_finite
-from scratchnn.training.validation import BestWeights
+from scratchnn.training.validation import BestWeights, learning_by_heart
 
 if TYPE_CHECKING:
     from scratchnn.training.trainer import BaseTrainer
@@ -34,7 +37,7 @@ class Run:
         self.trainer, self.batches, self.options = trainer, batches, options
         self.valid_loss = valid_loss
         self.tally = Tally(finished=options.minutes is None and options.max_epoch < 1)
-        self.best = BestWeights(trainer.model.params, options.monitor)
+        self.best = BestWeights(trainer.model.params, options.monitor, options.lower_is_better)
         parallel.start_alike(trainer.model.params)
         self.checkpoint = Checkpoint(options.checkpoint, self) if options.checkpoint else None
         path = self.checkpoint and self.checkpoint.path
@@ -58,6 +61,9 @@ class Run:
             raise
         finally:
             self.progress.close()
+            self.trainer.since_fit = Clock()
+        if self.progress.verbose and (warning := learning_by_heart(self.trainer.history)):
+            notify(warning)
         self.best.restore()
         self.trainer.finished_checkpoint = self.checkpoint.path if self.checkpoint else None
 
@@ -69,32 +75,33 @@ class Run:
     def _epoch(self) -> Epoch:
         trainer, tally, size = self.trainer, self.tally, len(self.batches)
         number, step = trainer.current_epoch + 1, trainer.step_for(self.options.max_grad)
-        steps = self.batches.index
+        steps, interval = self.batches.index, min(self.options.eval_interval or size, size)
         for x, t in self.batches:
-            steps = self.batches.index
+            steps, targets = self.batches.index, count_targets(trainer.model, t)
             done = self._share_done(tally.epochs + (steps - 0.5) / size)
-            tally.recent_loss = tally.recent_loss + self._scheduled(step, x, t, done)
+            tally.recent_loss = tally.recent_loss + self._scheduled(step, x, t, done) * targets
+            tally.recent_targets += targets
             tally.recent_steps += 1
 
-            if (
-                (steps - 1) % (self.options.eval_interval or size) == 0
-                or steps == size
-                or done >= 1
-            ):
-                mean = check_finite(float(tally.recent_loss) / tally.recent_steps)
-                tally.epoch_loss += mean * tally.recent_steps
-                tally.recent_loss, tally.recent_steps = 0.0, 0
-                trainer.loss_list.append(mean)
-                trainer.loss_positions.append(number - 1 + steps / size)
+            if steps % interval == 0 or steps == size or done >= 1:
+                mean = check_finite(float(tally.recent_loss) / max(tally.recent_targets, 1))
+                # The mean of an epoch's last few steps would only be noise in the curve.
+                if 2 * tally.recent_steps >= interval or not trainer.loss_list:
+                    trainer.loss_list.append(mean)
+                    trainer.loss_positions.append(number - 1 + steps / size)
+                tally.epoch_loss += mean * tally.recent_targets
+                tally.epoch_targets += tally.recent_targets
+                tally.recent_loss, tally.recent_targets, tally.recent_steps = 0.0, 0, 0
                 text = f"epoch {number} | step {steps}/{size} | loss {mean:.4f}"
                 self.progress.update(done, text)
             if done >= 1:
                 break
             self._save_if_due()
 
-        loss, tally.epoch_loss = tally.epoch_loss / steps, 0.0
+        loss = tally.epoch_loss / max(tally.epoch_targets, 1)
+        tally.epoch_loss = tally.epoch_targets = 0.0
         trainer.current_epoch, tally.epochs = number, tally.epochs + 1
-        return Epoch(number, trainer.loss_positions[-1], loss, self.progress.seconds)
+        return Epoch(number, number - 1 + steps / size, loss, self.progress.seconds)
 
     def _scheduled(self, step: TrainingStep, x: np.ndarray, t: np.ndarray, done: float) -> Array:
         if self.options.schedule is None:

@@ -30,6 +30,7 @@ class FitOptions:
     valid: tuple[Array, Array] | None = None  # held-out data, whose loss is measured every epoch
     validate: Callable[[], Scores] | None = None  # further scores, by name
     monitor: str = "loss"  # the score that chooses the best epoch, whose weights fit ends with
+    lower_is_better: bool | None = None  # needed if the monitor's name does not say
     patience: int | None = None  # stop after this many epochs with no new best
     schedule: Schedule | None = None
     minutes: float | None = None  # train for this long, whatever max_epoch says
@@ -47,6 +48,9 @@ class Tally:
     epochs: int = 0
     seconds: float = 0.0
     finished: bool = False
-    epoch_loss: float = 0.0  # the sum over this epoch's steps, but for the recent ones
-    recent_loss: Array = 0.0  # summed on the device: reading it makes the host wait for a GPU
+    # Sums of loss × targets, and of targets. The recent steps are not yet in the epoch's sums.
+    epoch_loss: float = 0.0
+    epoch_targets: float = 0.0
+    recent_loss: Array = 0.0  # on the device: reading it makes the host wait for a GPU
+    recent_targets: float = 0.0
     recent_steps: int = 0

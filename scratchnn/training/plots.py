@@ -11,6 +11,8 @@ from scratchnn.training.fonts import save_figure
 
 Curve = tuple[Sequence[float], Sequence[float]]  # x and y
 
+COLOURS = {"training": "tab:blue", "validation": "tab:orange"}  # the same in every panel
+
 
 def _figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
@@ -33,7 +35,11 @@ def plot_curves(
     for index, (measure, curves) in enumerate(panels.items()):
         axes = figure.add_subplot(1, len(panels), index + 1)
         for name, (x, y) in curves.items():
-            axes.plot(x, y, label=name, marker="o" if len(x) <= 30 else None, markersize=3)
+            marker = "o" if len(x) <= 30 else None
+            axes.plot(x, y, label=name, color=COLOURS.get(name), marker=marker, markersize=3)
+        values = np.concatenate([y for _, y in curves.values()])
+        if measure in ("loss", "perplexity") and ylim is None and len(values):
+            _spread_out(axes, values)
         axes.set_xlabel("epoch")
         axes.set_ylabel(measure.replace("_", " "), parse_math=False)
         axes.grid(alpha=0.3)
@@ -43,6 +49,18 @@ def plot_curves(
         if index == 0 and ylim is not None:
             axes.set_ylim(*ylim)
     save_figure(figure, path)
+
+
+def _spread_out(axes: Any, values: np.ndarray) -> None:
+    """A logarithmic axis, where the high values at the start would flatten the rest."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    if values.min() > 0 and values.max() > 4 * values.min():
+        axes.set_yscale("log")
+        steps = (1, 2, 5) if values.max() < 1000 * values.min() else (1,)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def plot_gradients(

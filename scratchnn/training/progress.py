@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from scratchnn.notices import notify
+from scratchnn.training.clock import Clock
 
 LINE_INTERVAL = 15  # seconds between plain lines within an epoch
 
 
 def format_scores(scores: Mapping[str, float]) -> str:
     def shown(name: str, value: float) -> str:
+        if isinstance(value, int):
+            return f"{value:,}"
         if not name.endswith(("match", "accuracy")):
             return f"{value:.5g}"
         return f"{min(value, 0.9999) if value < 1 else value:.2%}"  # 100.00% means no mistake
@@ -23,7 +26,7 @@ class Progress:
     def __init__(self, verbose: bool, seconds: float = 0.0) -> None:
         """`seconds` have been spent already, before a checkpoint."""
         self.verbose, self.last_line = verbose, time.perf_counter()
-        self.started = self.last_line - seconds
+        self.clock = Clock(seconds)
         self.bar: Any = None
         if verbose and sys.stderr.isatty():
             from tqdm import tqdm
@@ -33,7 +36,7 @@ class Progress:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self.started
+        return self.clock.read()
 
     def _clock(self, done: float) -> str:
         left = self.seconds * (1 - done) / max(done, 1e-9)

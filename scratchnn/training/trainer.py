@@ -5,8 +5,10 @@ from typing import Any
 
 from scratchnn.backend import Array
 from scratchnn.backend.processes import world
+from scratchnn.errors import check_keywords
 from scratchnn.notices import notify
 from scratchnn.training.batches import ByLength, Examples, Windows
+from scratchnn.training.clock import Clock
 from scratchnn.training.evaluation import mean_loss, perplexity
 from scratchnn.training.loop import Run
 from scratchnn.training.options import Epoch, FitOptions, Scores
@@ -25,7 +27,12 @@ class BaseTrainer:
         self.loss_list: list[float] = []  # the mean training loss, every eval_interval steps
         self.loss_positions: list[float] = []  # in epochs
         self.finished_checkpoint: Path | None = None  # a further fit replaces it, as a new run
+        self.since_fit = Clock()
         self.forget_step()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle and deepcopy. The step holds compiled code, and is made again when needed."""
+        return vars(self) | {"_step": None, "_frozen": []}
 
     def forget_step(self) -> None:
         self._frozen: list[Any] = []
@@ -44,7 +51,8 @@ class BaseTrainer:
     def _plot(self, measure: str, values: list[float], ylim: Any, path: str | Path | None) -> Path:
         panels: dict[str, dict[str, Curve]] = {measure: {"training": (self.loss_positions, values)}}
         for name in self.history[-1].valid if self.history else ():
-            panels.setdefault(name, {})["validation"] = self.valid_curve(name)
+            if name != "loss" or measure == "loss":  # the perplexity shows the same
+                panels.setdefault(name, {})["validation"] = self.valid_curve(name)
         target = unused_path(measure, ".png") if path is None else Path(path)
         if world.rank == 0:
             plot_curves(target, panels, ylim)
@@ -69,6 +77,7 @@ class Trainer(BaseTrainer):
         **options: Any,
     ) -> None:
         """`batch_tokens` batches by length, in place of `batch_size`. See `FitOptions` too."""
+        check_keywords("fit", options, FitOptions, self.fit)
         kind, size = (Examples, batch_size) if batch_tokens is None else (ByLength, batch_tokens)
 
         def valid_loss(x: Array, t: Array) -> Scores:
@@ -101,6 +110,7 @@ class RnnlmTrainer(BaseTrainer):
         **options: Any,
     ) -> None:
         """`xs` is a corpus, and `ts` the same one token on. `options` are as for Trainer."""
+        check_keywords("fit", options, FitOptions, self.fit)
 
         def valid_loss(xs: Array, ts: Array) -> Scores:
             windows = Windows(xs, ts, min(batch_size, len(xs)), time_size)

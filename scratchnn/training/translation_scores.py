@@ -30,7 +30,7 @@ def eval_translation(
     fitting = [source for source in references if translator.fits(source)]
     if len(fitting) < len(references):
         notify(f"{len(references) - len(fitting):,} sources are too long: scored as untranslated")
-    translations = translator.translate(fitting, **{"notices": False, **options})
+    translations = translator.translate(fitting, **{"notices": False, **options, "cut": False})
     found = dict(zip(fitting, translations, strict=True))
     guesses, truths = [found.get(source, "") for source in references], list(references.values())
 

@@ -1,19 +1,46 @@
 """Following the validation scores: keeping the best weights, and knowing when to give up."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from scratchnn.backend import Array
 from scratchnn.errors import InputError
 from scratchnn.layers.tied import distinct
+from scratchnn.training.options import Epoch
 
-LOWER_IS_BETTER = ("loss", "perplexity", "error")  # endings of names; others are better higher
+LOWER = {"loss", "perplexity", "ppl", "error", "mse", "rmse", "mae", "wer", "cer"}
+HIGHER = {"accuracy", "acc", "match", "bleu", "chrf", "f1", "precision", "recall", "auc"}
+
+
+def is_lower_better(monitor: str) -> bool:
+    words = set(re.findall("[a-z0-9]+", monitor.lower()))
+    if bool(words & LOWER) == bool(words & HIGHER):
+        raise InputError(f"say which way {monitor!r} improves: pass lower_is_better=True or False")
+    return bool(words & LOWER)
+
+
+def learning_by_heart(history: Sequence[Epoch]) -> str:
+    """What the losses show of it, as a notice; or "" if they show nothing."""
+    epochs = [epoch for epoch in history if "loss" in epoch.valid]
+    if len(epochs) < 2:
+        return ""
+    last, best = epochs[-1], min(epochs, key=lambda epoch: epoch.valid["loss"])
+    has_risen = last.valid["loss"] > 1.05 * best.valid["loss"] + 0.01 and last.loss < best.loss
+    if not (has_risen or last.valid["loss"] > 1.5 * last.loss + 0.2):
+        return ""
+    return (
+        f"the model has begun to learn its data by heart: its loss is {last.loss:.3g} in training "
+        f"but {last.valid['loss']:.3g} on validation, where the lowest was "
+        f"{best.valid['loss']:.3g}, at epoch {best.number}. More data or more dropout would help"
+    )
 
 
 class BestWeights:
     """The weights of the epoch with the best `monitor` score. The lower loss breaks a tie."""
 
-    def __init__(self, params: Sequence[Array], monitor: str) -> None:
+    def __init__(self, params: Sequence[Array], monitor: str, lower: bool | None) -> None:
         self.params, self.monitor = distinct(params), monitor
+        self.sign = 1 if (is_lower_better(monitor) if lower is None else lower) else -1
         self.copies: list[Array] = []
         self.rank = (float("inf"), float("inf"))
         self.epochs_since = 0
@@ -21,8 +48,7 @@ class BestWeights:
     def consider(self, scores: Mapping[str, float]) -> bool:
         if self.monitor not in scores:
             raise InputError(f"cannot monitor {self.monitor!r}: validation gives {list(scores)}")
-        sign = 1 if self.monitor.endswith(LOWER_IS_BETTER) else -1
-        rank = (sign * scores[self.monitor], scores.get("loss", 0.0))
+        rank = (self.sign * scores[self.monitor], scores.get("loss", 0.0))
         self.epochs_since += 1
         if rank < self.rank:
             self.rank, self.epochs_since = rank, 0
