@@ -10,7 +10,7 @@ setup(
     package_dir={"scratchnn": "scratchnn", **FOLDERS},
     package_data={
         "scratchnn": ["py.typed"],
-        "scratchnn.exploring": ["page.html"],
+        "scratchnn.plots": ["page.html"],
         "scratchnn.pretrained": ["*.safetensors", "*.md"],
         "scratchnn.corpora": ["haiku.txt", "syllables.txt", "catalogue.json", "README.md"],
     },

@@ -54,7 +54,7 @@ class Training(Runner):
         return float(loss)
 
     def gpu_bytes(self) -> int:
-        graphs = self.step.replayed.pool.total_bytes() if self.step.replayed.enabled else 0
+        graphs = recorder.pool.total_bytes() if (recorder := getattr(self.step.replayed, "recorder", None)) else 0
         return super().gpu_bytes() + graphs
 
 
@@ -105,7 +105,7 @@ class Haiku(Runner):
 class Translating(Runner):
     def __init__(self, work: Workload, device: str) -> None:
         self.work, self.model = work, new_model(work, device)
-        self.model.output.affine.params[1][1] = -1e9  # token 1 ends a sentence, and never comes
+        self.model.params[-1][1] = -1e9  # token 1 ends a sentence, and never comes
         self.batches = itertools.cycle(work.batches())
 
     def run(self, steps: int) -> float:

@@ -118,11 +118,11 @@ class Haiku(Sampling):
         super().__init__(work, device)
 
         def step(states: list[Any], ids: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-            states = [state if isinstance(state, tuple) else None for state in states]
+            states = [state if isinstance(state, tuple) else None for state in states or self.cells]
             return self.step(states, torch.from_numpy(ids).to(self.where)).cpu().numpy(), states
 
         self.poet = with_scratchnn.Haiku(work, "cpu")
-        vars(self.poet.writer.model)["new_step"] = lambda N: step
+        vars(self.poet.writer.model)["new_step"] = lambda: step
 
     @torch.inference_mode()
     def run(self, steps: int) -> float:

@@ -14,9 +14,9 @@ from scratchnn.cli import arithmetic
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.notices import notify
+from scratchnn.plots.figures import plot_attention
+from scratchnn.runs.progress import format_scores
 from scratchnn.training.evaluation import perplexity
-from scratchnn.training.plots import plot_attention
-from scratchnn.training.progress import format_scores
 
 
 @script

@@ -11,8 +11,8 @@ from pathlib import Path
 import scratchnn as nn
 from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, script, start
+from scratchnn.plots.figures import unused_path
 from scratchnn.storage.atomic import write_atomically
-from scratchnn.training.plots import unused_path
 
 
 @script

@@ -11,7 +11,7 @@ import numpy as np
 
 import scratchnn as nn
 from scratchnn.cli.script import new_parser, number, picture_name, script, start
-from scratchnn.training.plots import plot_gradients, unused_path
+from scratchnn.plots.figures import plot_gradients, unused_path
 
 N, D, H = 16, 16, 64
 MAX_NORM = 5.0

@@ -11,7 +11,7 @@ from scratchnn.cli import language, options
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.decoding.haiku import PATTERN
 from scratchnn.notices import notify
-from scratchnn.poet import TEMPERATURE
+from scratchnn.pipelines.haiku import TEMPERATURE
 from scratchnn.text.poems import syllables_by_line
 
 

@@ -12,7 +12,7 @@ from scratchnn.cli import language
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, rarely, script, start
 from scratchnn.notices import notify
-from scratchnn.training.progress import format_scores
+from scratchnn.runs.progress import format_scores
 
 
 @script

@@ -20,7 +20,7 @@ from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.cli.translation_recipes import BIGRU, COMPARISON, PUBLISHED_EXAMPLES, Recipe
 from scratchnn.notices import notify
-from scratchnn.training.translation_scores import token_accuracies
+from scratchnn.pipelines.translation_scores import token_accuracies
 
 HEADINGS = ["Published", "Per token", "Without padding", "Exact match", "BLEU"]
 

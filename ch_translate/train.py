@@ -20,11 +20,11 @@ from scratchnn.cli.script import new_parser, number, rarely, script, start
 from scratchnn.cli.translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, Recipe
 from scratchnn.models.architecture import CELLS
 from scratchnn.notices import notify
+from scratchnn.pipelines.translation_scores import token_accuracies
+from scratchnn.runs.progress import format_scores
 from scratchnn.text.sentences import CLEANINGS
 from scratchnn.training.batches import ByLength
 from scratchnn.training.evaluation import mean_loss, perplexity
-from scratchnn.training.progress import format_scores
-from scratchnn.training.translation_scores import token_accuracies
 
 
 @script

@@ -14,7 +14,7 @@ from scratchnn.cli import options, translation
 from scratchnn.cli.lines import answer_lines, input_lines
 from scratchnn.cli.script import new_parser, picture_name, script, start
 from scratchnn.notices import notify
-from scratchnn.training.plots import plot_attention
+from scratchnn.plots.figures import plot_attention
 
 MAX_PLOTTED = 10  # sentences
 

@@ -5,6 +5,7 @@ from scratchnn.backend import (
     fused,
     get_device,
     matmul,
+    scan,
     set_device,
     to_cpu,
     to_device,
@@ -12,12 +13,13 @@ from scratchnn.backend import (
     xp,
 )
 from scratchnn.backend.processes import data_parallel
+from scratchnn.decoding.beam import beam_search
+from scratchnn.decoding.greedy import greedy
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
-from scratchnn.exploring.page import explore
 from scratchnn.layers.activations import Sigmoid, Softmax, sigmoid, softmax
 from scratchnn.layers.affine import Affine, MatMul, TimeAffine
-from scratchnn.layers.attention import TimeAttention
+from scratchnn.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
 from scratchnn.layers.base import Composite, Layer
 from scratchnn.layers.bidirectional import TimeBidirectional, TimeBiLSTM
 from scratchnn.layers.cell import Cell, split
@@ -25,7 +27,10 @@ from scratchnn.layers.dropout import Dropout, TimeDropout
 from scratchnn.layers.embedding import Embedding, TimeEmbedding, TimeOneHot
 from scratchnn.layers.gradient_check import gradient_check
 from scratchnn.layers.gru import GRU, TimeGRU
+from scratchnn.layers.indices import lengths_of
+from scratchnn.layers.last_step import LastStep
 from scratchnn.layers.losses import (
+    MeanSquaredError,
     SigmoidWithLoss,
     SoftmaxWithLoss,
     TimeAffineWithLoss,
@@ -39,29 +44,42 @@ from scratchnn.layers.repeat import RepeatVector
 from scratchnn.layers.rnn import RNN, TimeRNN
 from scratchnn.layers.stack import TimeStack
 from scratchnn.layers.tied import remove_duplicate
-from scratchnn.models.attention import AttentionSeq2seq
-from scratchnn.models.base import BaseModel
+from scratchnn.models.architecture import Architecture
+from scratchnn.models.attention import AttentionDecoder, AttentionEncoder, AttentionSeq2seq
+from scratchnn.models.base import BaseModel, Model
+from scratchnn.models.classifier import Classifier
 from scratchnn.models.growing import with_vocabulary
 from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
-from scratchnn.models.peeky import PeekySeq2seq
+from scratchnn.models.peeky import PeekyDecoder, PeekySeq2seq
+from scratchnn.models.regressor import Regressor
 from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.residual import ResidualSeq2seq
-from scratchnn.models.seq2seq import Seq2seq
+from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
 from scratchnn.models.tagger import Tagger
-from scratchnn.poet import haiku
-from scratchnn.solver import Solver, text_formats
-from scratchnn.storage.model_file import load, save
+from scratchnn.pipelines.haiku import haiku
+from scratchnn.pipelines.model_file import load, save
+from scratchnn.pipelines.solver import Solver, text_formats
+from scratchnn.pipelines.translation_scores import eval_translation
+from scratchnn.pipelines.translator import Translator
+from scratchnn.pipelines.writer import Writer
+from scratchnn.plots.explorer import explore
 from scratchnn.text.levels import learn_tokenizer
 from scratchnn.training.clipping import clip_grads
 from scratchnn.training.evaluation import eval_loss, eval_perplexity, eval_seq2seq
-from scratchnn.training.optimizers import SGD, AdaGrad, Adam, AdamW, Momentum, Nesterov, RMSprop
+from scratchnn.training.optimizers import (
+    SGD,
+    AdaGrad,
+    Adam,
+    AdamW,
+    Momentum,
+    Nesterov,
+    Optimizer,
+    RMSprop,
+)
 from scratchnn.training.options import Epoch
 from scratchnn.training.schedules import cosine_schedule, linear_schedule
 from scratchnn.training.soap import SOAP
 from scratchnn.training.trainer import RnnlmTrainer, Trainer
-from scratchnn.training.translation_scores import eval_translation
-from scratchnn.translator import Translator
-from scratchnn.writer import Writer
 
 __version__ = "0.4.0"
 
@@ -75,26 +93,40 @@ __all__ = [
     "Adam",
     "AdamW",
     "Affine",
+    "Architecture",
+    "Attention",
+    "AttentionDecoder",
+    "AttentionEncoder",
     "AttentionSeq2seq",
+    "AttentionWeight",
     "BaseModel",
     "BetterRnnlm",
     "BetterRnnlmGen",
     "Cell",
+    "Classifier",
     "Composite",
+    "Decoder",
     "DeviceError",
     "DivergedError",
     "Dropout",
     "Embedding",
+    "Encoder",
     "Epoch",
     "InputError",
     "Interrupted",
+    "LastStep",
     "Layer",
     "LayerNorm",
     "MatMul",
+    "MeanSquaredError",
+    "Model",
     "Momentum",
     "Nesterov",
+    "Optimizer",
+    "PeekyDecoder",
     "PeekySeq2seq",
     "RMSprop",
+    "Regressor",
     "RepeatSeq2seq",
     "RepeatVector",
     "ResidualSeq2seq",
@@ -126,7 +158,9 @@ __all__ = [
     "TimeStack",
     "Trainer",
     "Translator",
+    "WeightSum",
     "Writer",
+    "beam_search",
     "clip_grads",
     "concatenate",
     "cosine_schedule",
@@ -140,13 +174,16 @@ __all__ = [
     "fused",
     "get_device",
     "gradient_check",
+    "greedy",
     "haiku",
     "learn_tokenizer",
+    "lengths_of",
     "linear_schedule",
     "load",
     "matmul",
     "remove_duplicate",
     "save",
+    "scan",
     "set_device",
     "sigmoid",
     "softmax",

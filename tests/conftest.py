@@ -13,7 +13,7 @@ import stand_in
 from hypothesis import settings
 
 import scratchnn
-from scratchnn.backend import cublas
+from scratchnn.backend.gpu import cublas
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -101,7 +101,7 @@ def test_the_square_root_file(tmp_path):
         ((TRAIN, "--show-work"), "goes with --task sqrt"),
         ((TRAIN, "--task", "addsub", "--examples", 30_000), "at most 20,000"),
         ((TRAIN, "--epochs", 0), "must be at least 1"),
-        ((TRAIN, *TINY, "--out", "small.txt/run"), "Not a directory"),
+        ((TRAIN, *TINY, "--out", "small.txt/run"), "small.txt"),
     ],
 )
 def test_a_mistake_is_one_message(command, message, tmp_path):

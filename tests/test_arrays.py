@@ -3,28 +3,9 @@
 import numpy as np
 import pytest
 from helpers import assert_close, batch, build
-from hypothesis import given
-from hypothesis import strategies as st
 
 import scratchnn as nn
-from scratchnn.backend import in_order
 from scratchnn.layers.activations import log_softmax
-
-sizes = st.integers(1, 100)
-
-
-@given(st.tuples(sizes, st.integers(1, 4), sizes), st.permutations(range(3)), st.sampled_from("CF"))
-def test_reordering_keeps_every_value(shape, axes, order):
-    xs = np.random.rand(*np.take(shape, axes)).transpose(np.argsort(axes))
-    assert in_order(xs, order).flags[order] and np.array_equal(in_order(xs, order), xs)
-
-
-@pytest.mark.parametrize("shape", [(2, 300, 2048), (5, 256, 1001), (8, 4000, 63)])
-@pytest.mark.parametrize("order", "CF")
-def test_a_product_of_a_few_rows(shape, order):
-    a, b = (np.asarray(np.random.rand(*size), order=order) for size in (shape[:2], shape[1:]))
-    assert_close(nn.matmul(a, b, order=order), a @ b)
-    assert nn.matmul(a, b, order=order).flags[order]
 
 
 @pytest.mark.parametrize("offset", [-200, -33, -25, 0, 25, 33, 200])
@@ -39,5 +20,5 @@ def test_the_loss_is_as_precise_with_or_without_a_shift(offset):
 def test_scoring_keeps_no_caches_and_training_goes_on_after_it():
     model = build("seq2seq")
     nn.eval_loss(model, *batch())
-    assert model.encoder.stack.layers[0].cache is None
+    assert model.encoder.lstm.layers[0].cache is None
     assert nn.gradient_check(model, *batch()) < 1e-6

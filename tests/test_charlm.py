@@ -133,7 +133,7 @@ def test_training_then_generating_and_scoring(options, script, tmp_path):
 
 def test_fine_tuning_adds_tokens_and_learns_them(script, tmp_path):
     nn.save(writer := new_writer(), "old.safetensors")
-    (tmp_path / "a.txt").write_text("the Ωmega\n" * 300)
+    (tmp_path / "a.txt").write_text("the Ωmega\n" * 300, "utf-8")
     options = ["--init", "old.safetensors", "--lr", 0.05, "--epochs", 6]
     script(TRAIN, "--data", "a.txt", *options, "--out", "run")
     tuned = nn.load("run")

@@ -43,9 +43,9 @@ class Doubled(nn.TimeGRU):
 def test_stepping_equals_the_forward_pass(cell, sizes, device):
     model = nn.Rnnlm(*sizes, cell=cell, num_layers=2, layer_norm=True, dtype="float64")
     xs, _ = batch()
-    states = [layer.complete("", [], len(xs)) for layer in model.stack.layers]
+    states = None
     for ids, expected in zip(xs.T, nn.to_cpu(model.predict(xs)).swapaxes(0, 1), strict=True):
-        scores, states = model.new_step(len(xs))(states, nn.to_device(ids))
+        scores, states = model.new_step()(states, nn.to_device(ids))
         assert_close(scores, expected)
 
 

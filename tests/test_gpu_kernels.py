@@ -27,7 +27,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scratchnn as nn
-from scratchnn.backend import cublas
+from scratchnn.backend.gpu import cublas
 
 
 @given(

@@ -5,7 +5,7 @@ import pytest
 from helpers import MODELS, V, assert_all_close, batch, build, copies, normal
 
 import scratchnn as nn
-from scratchnn.backend import graphs
+from scratchnn.backend import replay
 from scratchnn.training.step import TrainingStep
 
 
@@ -16,14 +16,15 @@ def train(model, steps=12, optimizer=None):
         step.optimizer.lr *= 0.9
         if k == 7:
             getattr(model, "reset_state", lambda: None)()
-        losses.append(step(*batch(padded=k % 3 == 2, seed=k)))
+        (xs, ts), S = batch(padded=k % 3 > 0, seed=k), 4 if k % 3 == 2 else 5
+        losses.append(step(xs[:, :S], ts if isinstance(model, nn.RepeatSeq2seq) else ts[:, :S]))
         bystanders += [nn.xp.full(size, 7.0) for size in (1, 12, 60, 240)]
     assert all((nn.to_cpu(array) == 7).all() for array in bystanders)
     return copies([*losses, *model.params]), step
 
 
 def recorded(step):
-    return sum(recording is not None for recording in step.replayed.recordings.values())
+    return sum(bool(recording) for recording in step.replayed.recordings.values())
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -78,9 +79,9 @@ def test_a_step_reads_nothing_back(name, mode, fake_gpu):
 
 def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypatch):
     text, results, made = "the quick brown fox jumps over the lazy dog\n" * 9, [], []
-    record, tokenizer = graphs.Replayed._record, nn.learn_tokenizer(text)
-    monkeypatch.setattr(graphs.Replayed, "_record", lambda *a: made.append(record(*a)) or made[-1])
-    monkeypatch.setattr("scratchnn.writer.WINDOW", 64)
+    record, tokenizer = replay.Replayed._record, nn.learn_tokenizer(text)
+    monkeypatch.setattr(replay.Replayed, "_record", lambda *a: made.append(record(*a)) or made[-1])
+    monkeypatch.setattr("scratchnn.pipelines.writer.WINDOW", 64)
     for device in ("gpu", "cpu"):
         nn.set_device(device)
         np.random.seed(0)
@@ -101,8 +102,8 @@ def test_a_bad_id_is_refused_on_a_replay_too(gpu):
 
 
 def test_the_cache_of_graphs_is_bounded(gpu, monkeypatch):
-    monkeypatch.setattr(graphs, "MAX_GRAPHS", 3)
-    double = graphs.Replayed(lambda x: [x * 2])
+    monkeypatch.setattr(replay, "MAX_GRAPHS", 3)
+    double = replay.Replayed(lambda x: [x * 2])
     for size in [1, 1, 2, 2, 3, 3, 4, 4, 1, 1, 4]:
         x = np.random.rand(size)
         assert_all_close(double(x), [x * 2])
@@ -122,8 +123,8 @@ class Noisy(nn.Seq2seq):
 class ReadsBack(nn.Seq2seq):
     replayable = True
 
-    def loss(self, *batch):
-        loss = super().loss(*batch)
+    def forward(self, *batch):
+        loss = super().forward(*batch)
         self.last = float(loss)
         return loss
 
@@ -144,7 +145,7 @@ def test_a_readers_model_that_cannot_be_recorded_trains_eagerly(kind, gpu):
         nn.set_device(device, mode="replayed")
         np.random.seed(0)
         result, step = train(kind(V, 2, 4, dtype="float64"))
-        assert not step.replayed.enabled
+        assert not (step.replayed and step.replayed.enabled)
         results.append(result)
     assert_all_close(*results, 1e-8)
 
@@ -179,7 +180,7 @@ def test_settings_changed_between_epochs_reach_the_replay(gpu):
         model = build("peeky", dropout_ratio=0.5)
         trainer = nn.Trainer(model, nn.SGD(0.1))
         for ratio, max_grad in [(0.5, 1), (0.1, 1), (0.1, 0.01), (0.1, 0.01)]:
-            model.output.dropout.dropout_ratio = ratio
+            model.decoder.affine.dropout.dropout_ratio = ratio
             trainer.fit(*batch(rows=12), 1, 3, max_grad, verbose=False)
         return copies(model.params)
 

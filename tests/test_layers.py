@@ -166,6 +166,6 @@ def test_label_smoothing_is_the_loss_against_a_softened_target_and_only_in_train
     layer = nn.TimeAffineWithLoss(normal(H, V), normal(V), label_smoothing=0.2)
     hs, ts = normal(N, T, H), np.random.randint(V, size=(N, T))
     log_p = np.log(nn.softmax(layer.predict(hs)))
-    for layer.train_flg, share in [(True, 0.2), (False, 0)]:
+    for layer.loss.train_flg, share in [(True, 0.2), (False, 0)]:
         target = (1 - share) * np.eye(V)[ts] + share / V
         assert_close(layer.forward(hs, ts), -(target * log_p).sum(axis=2).mean())

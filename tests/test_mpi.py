@@ -78,11 +78,11 @@ def test_two_ranks_resume_bit_for_bit(two_ranks, tmp_path):
     """The signal goes to rank 1 alone, at its third checkpoint."""
     (tmp_path / "stopping.py").write_text(f"""
 import runpy, signal
-from scratchnn.training.checkpoint import Checkpoint, world
+from scratchnn.runs.checkpoint import Checkpoint, world
 save = Checkpoint.save
 def stopping(self):
     save(self)
-    if world.rank == 1 and self.run.batches.taken == 3:
+    if world.rank == 1 and self.parts["batches"].taken == 3:
         signal.raise_signal(signal.SIGTERM)
 Checkpoint.save = stopping
 runpy.run_path({str(ROOT / "ch_charlm" / "train.py")!r}, run_name="__main__")

@@ -15,8 +15,8 @@ from helpers import ROOT, V, assert_all_close, batch, build, copies
 import scratchnn as nn
 from scratchnn.cli.arithmetic_recipes import RECIPES
 from scratchnn.cli.resuming import as_it_began
+from scratchnn.runs.checkpoint import Checkpoint
 from scratchnn.storage.tensor_file import reading_tensors
-from scratchnn.training.checkpoint import Checkpoint
 from scratchnn.training.step import TrainingStep
 
 CORPUS = np.random.default_rng(0).integers(V, size=90)
@@ -89,7 +89,14 @@ def test_a_run_may_go_on_on_another_device(gpu, tmp_path):
     assert_all_close(resumed[0], train("tied-rnnlm", None, dropout=0)[0], 1e-6)
 
 
-def test_a_checkpoint_of_format_2_still_resumes(tmp_path):
+def test_a_checkpoint_of_format_2_still_resumes(tmp_path, monkeypatch):
+    draw = nn.Dropout.draw_mask
+
+    def as_0_3_drew(self, shape, dtype):
+        mask = draw(self, shape[::-1], dtype)
+        return mask if mask is None else mask.T
+
+    monkeypatch.setattr(nn.Dropout, "draw_mask", as_0_3_drew)
     path = tmp_path / "c"
     path.write_bytes((ROOT / "tests" / "files" / "checkpoint_2.safetensors").read_bytes())
     assert_all_close(train("peeky", path, seed=9)[0], train("peeky", None)[0], 1e-6)
@@ -157,7 +164,8 @@ def test_each_chapter_resumes_from_any_folder(name, script, tmp_path, monkeypatc
         save, stop = Checkpoint.save, stop_at(3)
         patch.setattr(Checkpoint, "save", lambda self: (save(self), stop()))
         stopped = script(*command, "--out", "my run", fails=True)
-    assert f"{name} --resume 'my run'" in stopped.stderr
+    quoted = '"my run"' if sys.platform == "win32" else "'my run'"
+    assert f"{os.path.normpath(name)} --resume {quoted}" in stopped.stderr
 
     conflict = script(name, "--resume", "my run", "--hidden-size", 9, fails=True)
     assert "--hidden-size was 8, not 9" in conflict.stderr

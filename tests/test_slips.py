@@ -12,8 +12,8 @@ from helpers import assert_close, batch, build, normal
 import scratchnn as nn
 from scratchnn.cli.budget import Budget
 from scratchnn.pretrained import FRENCH
+from scratchnn.runs.clock import Clock
 from scratchnn.storage import atomic
-from scratchnn.training.clock import Clock
 
 ADD = ["ch_arith/train_seq2seq.py", "--examples", 200, "--epochs", 1, "--hidden-size", 8]
 

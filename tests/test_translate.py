@@ -9,8 +9,8 @@ import scratchnn as nn
 from scratchnn import pretrained
 from scratchnn.cli.translation_recipes import BIGRU
 from scratchnn.datasets.phrasebook import phrasebook
+from scratchnn.pipelines.translation_scores import token_accuracies
 from scratchnn.training.batches import ByLength
-from scratchnn.training.translation_scores import token_accuracies
 
 TRAIN, TRANSLATE, EVALUATE = (f"ch_translate/{n}.py" for n in ("train", "translate", "evaluate"))
 PAIRS = phrasebook()

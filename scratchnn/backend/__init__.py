@@ -1,18 +1,19 @@
-"""Where the arithmetic happens: NumPy on the CPU, or CuPy on a GPU.
+"""Where the arithmetic happens: NumPy, compiled code on the CPU, or CuPy on a GPU.
 
-Read in this order: device, arrays, fusion, tracing, kernels, cublas, graphs, processes.
+Layers say what to compute, and this package says how. Start with scan.py and fusion.py.
 """
 
 from scratchnn.backend.arrays import (
     Scalars,
-    add_in_place,
-    blocks,
+    add,
     concatenate,
-    in_order,
     matmul,
+    may_be_true,
+    quiet_blas,
     random_generator,
     rescale,
-    stacked,
+    sum_by_id,
+    sum_of_squares,
 )
 from scratchnn.backend.device import (
     Array,
@@ -25,22 +26,24 @@ from scratchnn.backend.device import (
     xp,
 )
 from scratchnn.backend.fusion import fused
+from scratchnn.backend.scan import scan
 
 __all__ = [
     "Array",
-    "Scalars",
-    "add_in_place",
-    "blocks",
+    "Scalars", "add",
     "concatenate",
     "describe_device",
     "fused",
     "get_device",
-    "in_order",
     "matmul",
+    "may_be_true",
+    "quiet_blas",
     "random_generator",
     "rescale",
+    "scan",
     "set_device",
-    "stacked",
+    "sum_by_id",
+    "sum_of_squares",
     "to_cpu",
     "to_device",
     "to_gpu",

@@ -1,123 +1,143 @@
-"""The few array operations that are done differently on the CPU and on a GPU."""
+"""The few array operations, other than `scan` and `@fused`, that differ from device to device."""
 
+import contextlib
+import functools
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import cublas, processes
+from scratchnn.backend import processes
 from scratchnn.backend.device import Array, current, xp
-from scratchnn.backend.tracing import Symbol
+from scratchnn.backend.fusion import Recording, Runner, compiled, fused, new_trace, strides_of
+from scratchnn.backend.gpu import cublas
+from scratchnn.backend.planning import Plan, Product
+from scratchnn.backend.tape import by_numpy
+from scratchnn.backend.tracing import Symbol, UntraceableError, View
 
-BLOCK_SIZE = 1 << 15  # elements: a handful of such blocks fit in a core's L2 cache
-FEW_ROWS = 8
-STRIP = 32  # rows that the L1 cache can hold a line of, however far apart they lie
+SMALL_TABLE = 256  # rows. Up to here, a product with one-hot rows is the faster way to add to them
 
 
-def matmul(a: Array, b: Array, *, out: Array = None, order: str = "C") -> Array:
-    """`a @ b`, for two matrices or two stacks of them. `order` is the result's memory order."""
+def matmul(a: Array, b: Array, *, out: Array = None) -> Array:
+    """`a @ b`, for two matrices or two stacks of them. Inside `@fused`, just write `@`."""
     if isinstance(a, Symbol):
-        return a.matmul(b, order)
+        return np.matmul(a, b, **({} if out is None else {"out": out}))
+    if current.gpu and current.fuse:
+        out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype) if out is None else out
+        if a.ndim == 4:  # cuBLAS takes one axis of matrices
+            for k in range(a.shape[1]):
+                cublas.gemm(a[:, k], b[:, k], out[:, k])
+        else:
+            cublas.gemm(a, b, out)
+        return out
+    if (
+        out is not None
+        and a.ndim == 2
+        and (current.gpu or not any(np.may_share_memory(out, x) for x in (a, b)))
+    ):
+        _product_into(out, a, b)
+        return out
+    run, arrays = compiled(_record_stack, (a, b)) if a.ndim > 2 else (None, [])
+    product = run(arrays) if run else _product(a, b)
     if out is None:
-        if len(a) == 1 and a.ndim == 2 and not current.gpu:  # one row is in both orders at once
-            return a.dot(b)
-        out = xp.empty((*a.shape[:-1], b.shape[-1]), a.dtype, order)
-    if current.fuse:
-        cublas.gemm(a, b, out)
-    elif current.gpu:
-        out[...] = a @ b
-    elif a.ndim == b.ndim == 2 and 1 < len(a) <= FEW_ROWS and 10**6 < len(a) * b.size < 12 * 10**6:
-        out[...] = _by_few_rows(a, b)
-    else:
-        np.matmul(a, b, out=out)
+        return product
+    out[...] = product
     return out
 
 
-def _by_few_rows(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """`a @ b`, for a beam or a few samples: as a stack of products with 64 columns of b each.
-
-    Above a million multiplications OpenBLAS first copies b, which takes longer than using it.
-    """
-    a, whole = np.ascontiguousarray(a), b.shape[1] // 64 * 64
-    parts = a @ b[:, :whole].reshape(len(b), whole // 64, 64).swapaxes(0, 1)
-    return np.hstack([parts.swapaxes(0, 1).reshape(len(a), whole), a @ b[:, whole:]])
+@fused
+def _product(a: Array, b: Array) -> Array:
+    return a @ b
 
 
-def in_order(xs: Array, order: str) -> Array:
-    """`xs` in "C" or in Fortran order. Arithmetic that mixes the two is several times slower.
-
-    So is NumPy's own copy of a sequence, (N, T, D), which misses the cache at each element. A strip
-    at a time does not. (CuPy's asfortranarray calls cuBLAS, and so cannot go into a graph.)
-    """
-    if xs.flags.f_contiguous if order == "F" else xs.flags.c_contiguous:
-        return xs
-    if current.gpu or xs.ndim != 3 or min(xs.shape[::2]) <= STRIP:
-        return xs.copy(order)
-    copy = xp.empty(xs.shape, xs.dtype, order)
-    source, target = (xs, copy) if order == "F" else (xs.T, copy.T)
-    for t, start in product(range(xs.shape[1]), range(0, len(source), STRIP)):
-        target[start : start + STRIP, t] = source[start : start + STRIP, t]
-    return copy
+@fused
+def _product_into(out: Array, a: Array, b: Array) -> None:
+    out[...] = a @ b
 
 
-def add_in_place(x: Array, y: Array) -> None:
-    """`x += y`, for equally many axes. CuPy goes through x in C order, whatever its own order."""
-    if current.gpu and x.flags.f_contiguous:
-        x, y = x.T, y.T
-    x += y
+def _record_stack(call: Any, arrays: list[Array]) -> Recording:
+    trace, (a, b) = new_trace(arrays), call
+    if len(arrays) != 2 or a.ndim > 4 or a.shape[:-2] != b.shape[:-2] or a.shape[-1] != b.shape[-2]:
+        raise UntraceableError("these are not two stacks of matrices that fit")
+
+    def finish() -> Runner:
+        from scratchnn.backend.cpu.program import Program, stacked_products
+
+        plan, shape = Plan(2, trace.dtype), (*a.shape[:-1], b.shape[-1])
+        out = plan.new_array(*shape), shape, [int(np.prod(shape[k + 1 :])) for k in range(a.ndim)]
+        each: Any = [out, (0, a.shape, strides_of(a)), (1, b.shape, strides_of(b))]
+        views = [View(k, *sizes[-2:], *strides[-2:]) for k, sizes, strides in each]
+        moves = [(0, *strides[:-2])[-2:] for *_, strides in each]
+        run = Program(plan, [stacked_products(Product(*views), (1, *shape[:-2])[-2:], moves)]).run
+        return lambda arrays: run(arrays)[2]
+
+    return Recording(trace, finish)
+
+
+@fused
+def add(a: Array, b: Array) -> Array:
+    """`a + b`, on every core."""
+    return a + b
 
 
 def concatenate(*parts: Array) -> Array:
-    """Join along the last axis, in the Fortran order that the time loop works in."""
-    width = sum(part.shape[-1] for part in parts)
-    joined = xp.empty(
-        (*parts[0].shape[:-1], width), np.result_type(*(part.dtype for part in parts)), "F"
-    )
-    start = 0
-    for part in parts:
+    """Join along the last axis."""
+    if isinstance(parts[0], Symbol):
+        return parts[0].join(*parts[1:]) if len(parts) > 1 else parts[0]
+    if not current.gpu:
+        return by_numpy(np.concatenate, parts, -1)
+    width, dtype = sum(x.shape[-1] for x in parts), np.result_type(*(x.dtype for x in parts))
+    joined, start = xp.empty((*parts[0].shape[:-1], width), dtype), 0
+    for part in parts:  # CuPy's own may upload a table, which a graph cannot hold
         joined[..., start : start + part.shape[-1]] = part
         start += part.shape[-1]
     return joined
 
 
-def stacked(*parts: Array) -> Array:
-    """Matrices one above another, starting on a cache line, where BLAS reads them fastest."""
-    rows, columns = sum(map(len, parts)), parts[0].shape[1]
-    memory = xp.empty(rows * columns + 64, parts[0].dtype)
-    start = 0 if current.gpu else -memory.ctypes.data % 64 // memory.itemsize
-    joined, row = memory[start : start + rows * columns].reshape(rows, columns), 0
-    for part in parts:
-        joined[row : row + len(part)] = part
-        row += len(part)
-    return joined
+def sum_by_id(ids: Array, rows: Array, out: Array) -> None:
+    """out[v] = the sum of the rows whose id is v. `out` is in C order."""
+    V, D = out.shape
+    if V <= SMALL_TABLE:
+        matmul((xp.arange(V)[:, None] == ids).astype(out.dtype), rows, out=out)
+    else:
+        out.fill(0)
+        places = ids[:, None] * D + xp.arange(D)  # add.at is only fast in one dimension
+        xp.add.at(out.reshape(-1), places.ravel(), rows.ravel())
 
 
-def blocks(*arrays: Array, size: int = BLOCK_SIZE) -> Iterator[Sequence[Array]]:
-    """Matching runs of rows, so that a chain of operations finds its operands in the cache.
+def sum_of_squares(arrays: Sequence[Array]) -> Array:
+    arrays = [x.T if x.flags.f_contiguous else x for x in arrays]
+    if current.fuse and not current.gpu:
+        return np.concatenate(_squares_by_row(arrays), axis=None).sum()
+    squares = xp.empty((len(arrays), 1, 1), arrays[0].dtype)
+    for index, x in enumerate(arrays):
+        matmul(flat := x.reshape(1, -1), flat.T, out=squares[index])
+    return squares.sum()
 
-    A GPU takes the arrays whole.
-    """
-    first = arrays[0]
-    if current.gpu or first.size <= size:
-        yield arrays
-        return
-    rows = max(1, size * len(first) // first.size)
-    for start in range(0, len(first), rows):
-        yield [array[start : start + rows] for array in arrays]
+
+@fused
+def _squares_by_row(arrays: Sequence[Array]) -> list[Array]:
+    return [(x * x).sum(axis=-1, keepdims=True) for x in arrays]
+
+
+def may_be_true(condition: Array) -> bool:
+    """Whether any element is true, to skip needless work. Asking a GPU would mean waiting for it."""
+    return not isinstance(condition, np.ndarray | np.generic) or bool(condition.any())
 
 
 def rescale(arrays: Sequence[Array], factor: Array) -> None:
-    """Multiply in place; a factor of NaN gives zeros.
-
-    The CPU skips a factor of 1. A GPU would have to wait to find out.
-    """
-    if current.gpu or factor != 1:
-        is_nan = factor != factor
+    """Multiply in place; a factor of NaN gives zeros."""
+    if may_be_true(factor != 1):
+        is_nan, factor = factor != factor, xp.asarray(factor, arrays[0].dtype)
         for array in arrays:
-            array *= factor
-            if current.gpu or is_nan:
+            _multiply(array, factor)
+            if may_be_true(is_nan):
                 xp.copyto(array, 0, where=is_nan)
+
+
+@fused
+def _multiply(array: Array, factor: Array) -> None:
+    array *= factor
 
 
 def random_generator() -> Any:
@@ -128,21 +148,33 @@ def random_generator() -> Any:
     return np.random.default_rng(seed)
 
 
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def quiet_blas() -> Iterator[None]:
+    """For NumPy's linear algebra. Once woken, its threads keep their cores busy for a long while."""
+    with _blas().limit(limits=1) if current.fuse and not current.gpu else contextlib.nullcontext():
+        yield
+
+
 class Scalars:
     """Numbers that change from step to step, such as a learning rate.
 
-    A kernel or a CUDA graph would freeze a Python float, so on a GPU they live in its memory.
+    A compiled program or a CUDA graph would freeze a Python float, so they live in an array.
     """
 
     def __init__(self) -> None:
-        self.values: list[Any] = []
         self._memory: Array = None
 
     def set(self, values: Sequence[float], dtype: Any) -> None:
-        if not current.gpu:
-            self.values = [float(value) for value in values]
-            return
         if self._memory is None:
             self._memory = xp.empty(len(values), dtype)
-            self.values = [self._memory[i : i + 1].reshape(()) for i in range(len(values))]
         self._memory[...] = xp.asarray(np.array(values, dtype))
+
+    def get(self) -> list[Array]:
+        return [self._memory[k, ...] for k in range(len(self._memory))]

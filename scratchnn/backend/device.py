@@ -1,21 +1,23 @@
 """Choosing the device, and moving arrays to and from it."""
 
+import importlib.util
+import os
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from scratchnn.backend import processes
-from scratchnn.backend.cublas import gemm
+from scratchnn.backend.gpu.cublas import gemm
 from scratchnn.errors import DeviceError, InputError
 from scratchnn.notices import notify
 
 Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
 
 MODES = (
-    "plain",  # CuPy as it comes: one kernel for each operation
-    "fused",  # generated kernels (fusion.py), and products straight through cuBLAS
-    "replayed",  # those, and each step of training, scoring or sampling as one graph (graphs.py)
+    "plain",  # NumPy or CuPy as it comes: one operation at a time
+    "fused",  # `scan` and `@fused` are compiled
+    "replayed",  # and a decoding step is recorded (replay.py); on a GPU, any step is
 )
 DEFAULT_MODE = "replayed"
 
@@ -31,12 +33,25 @@ INSTALL_ADVICE = (
 np.empty(31 << 20, np.uint8)
 
 
+MAX_THREADS = 32
+CAN_COMPILE = importlib.util.find_spec("llvmlite") is not None
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, or its share of them under MPI; or OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = min(cores or 1, max((os.cpu_count() or 1) // processes.world.local_size, 1))
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(asked) if asked.isdecimal() and int(asked) else MAX_THREADS)
+
+
 @dataclass
 class _Current:
     module: Any = np
     gpu: bool = False
-    fuse: bool = False
-    replay: bool = False
+    fuse: bool = CAN_COMPILE
+    replay: bool = CAN_COMPILE
+
 
 
 current = _Current()
@@ -56,7 +71,7 @@ xp: Any = _ArrayModule()
 def set_device(device: str = "auto", *, mode: str = DEFAULT_MODE) -> str:
     """Choose "cpu", "gpu", or "auto" (the GPU if it works), and return the choice.
 
-    Call it before building a model. `mode`, one of MODES, says how a GPU is used.
+    Call it before building a model. `mode`, one of MODES, says what is compiled.
     """
     if device not in ("auto", "cpu", "gpu"):
         raise InputError(f'the device is "auto", "cpu" or "gpu", not {device!r}')
@@ -72,8 +87,8 @@ def set_device(device: str = "auto", *, mode: str = DEFAULT_MODE) -> str:
             if getattr(error.__cause__, "name", "") != "cupy":  # CuPy is there, so a GPU was meant
                 notify(f"using the CPU: {error}")
     current.module, current.gpu = module, module is not np
-    current.fuse = current.gpu and mode != "plain"
-    current.replay = current.gpu and mode == "replayed"
+    current.fuse = (current.gpu or CAN_COMPILE) and mode != "plain"
+    current.replay = current.fuse and mode == "replayed"
     vars(xp).clear()
     return get_device()
 

@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+NESTS = (tuple, list)
 
-def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+
+def map_leaves(function: Callable[..., Any], value: Any) -> Any:
     """The same lists, tuples and named tuples, with `function` applied to all that is not None."""
-    if not isinstance(value, tuple | list):
+    if not isinstance(value, NESTS):
         return None if value is None else function(value)
     items = [map_leaves(function, item) for item in value]
-    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    kind = type(value)
+    return kind(items) if kind in NESTS or not hasattr(value, "_fields") else kind(*items)
 
 
 def leaves(value: Any) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
+    if isinstance(value, NESTS):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [] if value is None else [value]

@@ -22,7 +22,7 @@ class World:
 
     def __init__(self) -> None:
         self.rank, self.size = 0, 1
-        self.local_rank = 0  # among the ranks on this machine
+        self.local_rank, self.local_size = 0, 1  # among the ranks on this machine
         self.communicator: Any = None
 
     def broadcast(self, value: Value) -> Value:
@@ -68,7 +68,7 @@ def data_parallel() -> Iterator[World]:
         raise DeviceError("this mpiexec belongs to another MPI than mpi4py's: use the matching one")
     machine = everyone.Split_type(MPI.COMM_TYPE_SHARED)
     world.rank, world.size, world.local_rank = everyone.rank, everyone.size, machine.rank
-    world.communicator = everyone
+    world.communicator, world.local_size = everyone, machine.size
     allowed = min((pool["num_threads"] for pool in threadpool_info()), default=1)
     threads = max(1, min(allowed, (os.cpu_count() or 1) // machine.size))
     try:

@@ -1,263 +1,221 @@
-"""Running a function on symbols, to record what it would do to arrays.
+"""Running a function on symbols in place of arrays, to write down what it would do to them.
 
-Elementwise operations only build expressions. An expression is computed when it has to be in
-memory: because it is assigned, returned or goes into a matrix product.
+The record is a list of nodes. Each node is a matrix: an array's last axis gives its columns, and
+all the other axes together give its rows. A node names its operands by their places in the list.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from scratchnn.backend.device import Array
-
-C_OPERATIONS = {
-    "add": "{} + {}",
-    "subtract": "{} - {}",
-    "multiply": "{} * {}",
-    "divide": "{} / {}",
-    "negative": "-{}",
-    "power": "pow({}, {})",
-    "square": "{0} * {0}",
-    "sqrt": "sqrt({})",
-    "exp": "exp({})",
-    "log": "log({})",
-    "tanh": "tanh({})",
-    "absolute": "fabs({})",
-    "maximum": "{0} > {1} || {0} != {0} ? {0} : {1}",  # NaN wins, as in NumPy
-    "minimum": "{0} < {1} || {0} != {0} ? {0} : {1}",
-    "greater": "{} > {}",
-    "less": "{} < {}",
+COMPARISONS = {"greater", "less", "greater_equal", "less_equal"}  # they give 1.0 or 0.0
+ELEMENTWISE = COMPARISONS | {
+    *("add", "subtract", "multiply", "divide", "negative", "absolute", "maximum", "minimum"),
+    *("power", "square", "sqrt", "exp", "log", "tanh"),
 }
 
 
 class UntraceableError(Exception):
-    """The function does something that has no translation."""
+    """The function does something that has no translation. It will be run as it is."""
 
 
-@dataclass(frozen=True)
-class Slot:
-    """An array of the program: an argument or a temporary. Strides count elements."""
+class View(NamedTuple):
+    """A matrix inside one of a program's arrays. All distances count elements.
 
-    index: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
+    At time t, element (i, j) is at `offset + t * step + (t % 2) * flip + i * down + j * across`.
+    """
 
-    @property
-    def order(self) -> str:
-        return "F" if len(self.shape) == 2 and self.strides[0] < self.strides[1] else "C"
-
-
-@dataclass(frozen=True)
-class View:
-    """Columns `start` to `stop` of a slot."""
-
-    slot: Slot
-    start: int
-    stop: int
-
-    @staticmethod
-    def whole(slot: Slot) -> "View":
-        return View(slot, 0, slot.shape[-1] if slot.shape else 1)
+    array: int
+    rows: int
+    columns: int
+    down: int
+    across: int = 1
+    offset: int = 0
+    step: int = 0
+    flip: int = 0
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.slot.shape[:-1], self.stop - self.start) if self.slot.shape else ()
+    def T(self) -> "View":
+        return View(self.array, self.columns, self.rows, self.across, self.down, *self[5:])
 
-    def of(self, arrays: Sequence[Array]) -> Array:
-        return arrays[self.slot.index][..., self.start : self.stop]
-
-
-@dataclass(frozen=True, eq=False)
-class Operation:
-    name: str  # one of C_OPERATIONS
-    operands: tuple["Expression", ...]
-    shape: tuple[int, ...]
+    def part(self, start: int, columns: int) -> "View":
+        return self._replace(columns=columns, offset=self.offset + start * self.across)
 
 
-Expression = View | Operation | float
-Assignments = dict[View, Expression]  # what one kernel does: all its reads, then all its writes
+def view_of(array: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> View:
+    """An array as a matrix. Its leading axes have to lie evenly in memory."""
+    *leading, (columns, across) = [(1, 1), *zip(shape, strides, strict=True)]
+    rows, down = 1, columns
+    for size, stride in reversed(leading):
+        if size > 1 and rows > 1 and stride != rows * down:
+            raise UntraceableError("its rows are not evenly spaced")
+        rows, down = rows * size, stride if size > 1 and rows == 1 else down
+    return View(array, rows, columns, down, across if columns > 1 else 1)
 
 
-class Product(NamedTuple):
-    a: View
-    b: View
-    out: View
-
-
-def _shape(expression: Expression) -> tuple[int, ...]:
-    return () if isinstance(expression, float) else expression.shape
-
-
-def _reads(expression: Expression) -> set[Slot]:
-    if isinstance(expression, Operation):
-        return set().union(*map(_reads, expression.operands))
-    return {expression.slot} if isinstance(expression, View) else set()
-
-
-def _columns(expression: Expression, start: int, stop: int) -> Expression:
-    """A slice of a sum is the sum of the slices, and so on down to the arrays."""
-    if isinstance(expression, float) or expression.shape[-1:] in ((), (1,)):
-        return expression  # the same in every column
-    if isinstance(expression, View):
-        return View(expression.slot, expression.start + start, expression.start + stop)
-    operands = tuple(_columns(operand, start, stop) for operand in expression.operands)
-    return Operation(expression.name, operands, (*expression.shape[:-1], stop - start))
+class Node(NamedTuple):
+    name: str  # one of ELEMENTWISE; or view, number, sum, max, matmul, T, join or columns
+    operands: tuple[int, ...]
+    rows: int
+    columns: int
+    detail: Any = None  # a view's View, a number's value, or the first of the columns
 
 
 class Trace:
-    """The program so far: `steps` in order, and assignments that wait for the next kernel."""
+    def __init__(self, dtype: Any, adds_in_products: bool) -> None:
+        self.dtype, self.adds_in_products = dtype, adds_in_products
+        self.nodes: list[Node] = []
+        self._places: dict[Node, int] = {}
 
-    def __init__(self, arrays: Sequence[Array]) -> None:
-        self.dtype = arrays[0].dtype
-        if self.dtype.char not in "fd" or any(
-            array.dtype != self.dtype or array.ndim > 2 or array.size == 0 for array in arrays
-        ):
-            raise UntraceableError("only matrices of one floating-point type are fused")
-        self.slots = [
-            Slot(i, array.shape, tuple(stride // array.itemsize for stride in array.strides))
-            for i, array in enumerate(arrays)
-        ]
-        self.arguments = [Symbol(self, View.whole(slot), slot) for slot in self.slots]
-        self.order = "F" if any(slot.order == "F" for slot in self.slots) else "C"
-        self.steps: list[Assignments | Product] = []
-        self.waiting: Assignments = {}
-        self.overwritten: set[Slot] = set()  # arguments whose first values a kernel has replaced
+    def add(self, *fields: Any) -> int:
+        """The node's place. What has been computed already is not computed again."""
+        node = Node(*fields)
+        if self._places.setdefault(node, len(self.nodes)) == len(self.nodes):
+            self.nodes.append(node)
+        return self._places[node]
 
-    def temporary(self, shape: tuple[int, ...], order: str) -> View:
-        strides = (1,) * len(shape)
-        if len(shape) == 2:
-            strides = (1, shape[0]) if order == "F" else (shape[1], 1)
-        self.slots.append(Slot(len(self.slots), shape, strides))
-        return View.whole(self.slots[-1])
+    def argument(self, view: View, shape: tuple[int, ...]) -> "Symbol":
+        return Symbol(self, self.add("view", (), view.rows, view.columns, view), shape)
 
-    def assign(self, target: View, value: Expression) -> None:
-        if _shape(value) != target.shape:
-            raise UntraceableError("the value does not have the shape of its target")
-        if any(other.shape != target.shape for other in self.waiting):
-            self.flush()  # a kernel has one shape
-        self.check_unchanged(value)
-        self.waiting[target] = value
+    def symbol(self, value: Any) -> "Symbol":
+        if isinstance(value, Symbol) and value.trace is self:
+            return value
+        if type(value) in (int, float, self.dtype.type):  # any other would change NumPy's type
+            return Symbol(self, self.add("number", (), 1, 1, float(value).hex()), ())
+        raise UntraceableError("it uses an array that is not one of its arguments")
 
-    def check_unchanged(self, value: Expression) -> None:
-        if _reads(value) & self.overwritten:
-            raise UntraceableError("it reads an argument that an earlier kernel has overwritten")
-
-    def flush(self) -> None:
-        if self.waiting:
-            self.steps.append(self.waiting)
-            written = {target.slot for target in self.waiting}
-            self.overwritten |= written & set(self.slots[: len(self.arguments)])
-            self.waiting = {}
-
-    def finish(self) -> None:
-        """If the last product was not needed for the results, they join the kernel before it."""
-        match self.steps[-2:]:
-            case [dict(kernel), Product() as product] if self.waiting:
-                reads = set().union(*map(_reads, self.waiting.values()))
-                writes = {target.slot for target in self.waiting}
-                if (
-                    len({target.shape for target in (*kernel, *self.waiting)}) == 1
-                    and reads.isdisjoint(view.slot for view in (*kernel, product.out))
-                    and writes.isdisjoint(view.slot for view in (*kernel, *product))
-                ):
-                    kernel.update(self.waiting)
-                    return
-        self.flush()
-
-    def in_memory(self, symbol: "Symbol") -> View:
-        """A view that holds the symbol's value once the waiting assignments are done."""
-        if symbol.argument:
-            return View.whole(symbol.argument)
-        if isinstance(symbol.value, View):
-            self.check_unchanged(symbol.value)
-            return symbol.value
-        target = self.temporary(symbol.shape, self.order)
-        self.assign(target, self.value_of(symbol))
-        return target
-
-    def value_of(self, operand: Any) -> Expression:
-        if isinstance(operand, int | float):
-            return float(operand)
-        if not isinstance(operand, Symbol) or operand.trace is not self:
-            raise UntraceableError("it uses an array that is not an argument")
-        if operand.value is None:
-            raise UntraceableError("it computes with an array that it has partly overwritten")
-        return operand.value
-
-    def result(self, leaf: Any) -> Any:
-        """The slot in which the caller will find a returned symbol."""
-        if isinstance(leaf, int | float):
-            return leaf
-        if not isinstance(leaf, Symbol):
-            raise UntraceableError("it returns something other than its own arrays and numbers")
-        if leaf.argument:
-            return leaf.argument
-        if isinstance(leaf.value, View) and leaf.value == View.whole(leaf.value.slot):
-            return leaf.value.slot
-        target = self.temporary(leaf.shape, self.order)
-        self.assign(target, self.value_of(leaf))
-        return target.slot
+    def columns(self, place: int, start: int, count: int) -> int:
+        """A slice of a sum is the sum of the slices, and so on down to the arrays."""
+        name, operands, rows, columns, detail = self.nodes[place]
+        if columns in (1, count):
+            return place
+        if name == "view":
+            return self.add(name, (), rows, count, detail.part(start, count))
+        if name in ELEMENTWISE:
+            return self.add(
+                name, tuple(self.columns(k, start, count) for k in operands), rows, count
+            )
+        return self.add("columns", (place,), rows, count, start)
 
 
 class Symbol(NDArrayOperatorsMixin):
     """Takes the place of an array. NumPy sends every operator and ufunc to `__array_ufunc__`."""
 
-    def __init__(self, trace: Trace, value: Expression, argument: Slot | None = None) -> None:
-        self.trace, self.argument = trace, argument
-        self.value: Expression | None = value  # None once only memory knows it
-        self.shape, self.dtype = _shape(value), trace.dtype
-        self.has_views = False  # or is one; writing to it would have to change the others
+    def __init__(self, trace: Trace, place: int, shape: tuple[int, ...]) -> None:
+        self.trace, self.place, self.shape = trace, place, shape
+        self.dtype, self.ndim = trace.dtype, len(shape)
+        self.is_shared = False  # it is a view or has one, so a write would have to change both
 
-    def __bool__(self) -> bool:
-        raise UntraceableError("it branches on an array's values")
+    @property
+    def node(self) -> Node:
+        return self.trace.nodes[self.place]
+
+    def _new(self, name: str, operands: "list[Symbol]", shape: tuple[int, ...]) -> "Symbol":
+        if name != "matmul" and any(x.node.name == "T" for x in operands):
+            raise UntraceableError("a transpose can only go into a product")
+        if name not in ELEMENTWISE and any(x.node.name in COMPARISONS for x in operands):
+            raise UntraceableError("truth values can only go into arithmetic")
+        matrix = math.prod(shape[:-1]), shape[-1] if shape else 1
+        place = self.trace.add(name, tuple(x.place for x in operands), *matrix)
+        return Symbol(self.trace, place, shape)
+
+    def _viewed(self, view: "Symbol") -> "Symbol":
+        self.is_shared = view.is_shared = True
+        return view
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> "Symbol":
-        if method != "__call__" or ufunc.__name__ not in C_OPERATIONS or set(options) - {"out"}:
-            raise UntraceableError(f"no translation of {ufunc.__name__}")
-        operands = tuple(map(self.trace.value_of, inputs))
-        if all(isinstance(x, Operation) and x.name in ("greater", "less") for x in operands):
-            raise UntraceableError("in a kernel True is 1.0, and True + True would be 2")
-        shape = np.broadcast_shapes(*map(_shape, operands))
-        result = Symbol(self.trace, Operation(ufunc.__name__, operands, shape))
+        name, operands = ufunc.__name__, [self.trace.symbol(x) for x in inputs]
+        if method != "__call__" or name not in {*ELEMENTWISE, "matmul"} or set(options) - {"out"}:
+            raise UntraceableError(f"there is no translation of {name}")
+        kinds = [x.node.name if type(x) is Symbol else type(x) for x in inputs]
+        if all(kind in {*COMPARISONS, int, float} for kind in kinds):
+            raise UntraceableError("in a kernel True is 1.0, and NumPy would give another type")
+        if name == "power" and isinstance(inputs[1], int | float) and inputs[1] in (0.5, 2, 3):
+            x = inputs[0]
+            result = np.sqrt(x) if inputs[1] == 0.5 else x * x if inputs[1] == 2 else x * x * x
+        else:
+            result = _product(*operands) if name == "matmul" else _elementwise(name, operands)
         for target in options.get("out", ()):
             target[...] = result
             result = target
         return result
 
-    def _column_range(self, index: tuple[Any, slice]) -> tuple[int, int]:
-        rows, columns = index
-        start, stop, step = columns.indices(self.shape[-1])
-        if len(self.shape) != 2 or rows not in (Ellipsis, slice(None)) or step != 1:
-            raise UntraceableError("only runs of columns can be indexed")
-        return start, stop
+    def _reduced(self, name: str, axis: int, keepdims: bool) -> "Symbol":
+        if self.ndim and axis in (-1, self.ndim - 1) and keepdims:
+            return self._new(name, [self], (*self.shape[:-1], 1))
+        if (name, axis, self.ndim, keepdims) != ("sum", 0, 2, False):
+            raise UntraceableError("only rows, with keepdims, and a matrix's columns are reduced")
+        ones = self.trace.add("number", (), 1, len(self), (1.0).hex())
+        return self._new("matmul", [Symbol(self.trace, ones, ()), self], self.shape[1:])
+
+    def sum(self, axis: int, keepdims: bool = False) -> "Symbol":
+        return self._reduced("sum", axis, keepdims)
+
+    def max(self, axis: int, keepdims: bool = False) -> "Symbol":
+        return self._reduced("max", axis, keepdims)
+
+    def mean(self, axis: int, keepdims: bool = False) -> "Symbol":
+        return self.sum(axis, keepdims) / self.shape[axis]
+
+    @property
+    def T(self) -> "Symbol":
+        rows, columns = self.shape
+        return self._viewed(self._new("T", [self], (columns, rows)))
+
+    def join(self, *others: Any) -> "Symbol":
+        """Side by side."""
+        parts = [self, *map(self.trace.symbol, others)]
+        if any(not x.shape or x.shape[:-1] != self.shape[:-1] for x in parts):
+            raise UntraceableError("the parts differ in their rows")
+        return self._new("join", parts, (*self.shape[:-1], sum(x.shape[-1] for x in parts)))
 
     def __getitem__(self, index: tuple[Any, slice]) -> "Symbol":
-        view = Symbol(self.trace, _columns(self.trace.value_of(self), *self._column_range(index)))
-        self.has_views = view.has_views = True
-        return view
+        rows, columns = index
+        start, stop, step = columns.indices(self.shape[-1])
+        all_rows = rows is Ellipsis or (rows == slice(None) and self.ndim == 2)
+        if not all_rows or step != 1 or stop <= start or self.node.name == "T":
+            raise UntraceableError("only runs of columns can be indexed")
+        place = self.trace.columns(self.place, start, stop - start)
+        return self._viewed(Symbol(self.trace, place, (*self.shape[:-1], stop - start)))
 
-    def __setitem__(self, index: Any, source: Any) -> None:
-        value = self.trace.value_of(source)
-        if self.has_views:
-            raise UntraceableError("it writes to an array that shares memory with another")
-        if self.argument and index is not Ellipsis:
-            self.trace.assign(View(self.argument, *self._column_range(index)), value)
-            self.value = None
-            return
-        if index is not Ellipsis or _shape(value) != self.shape:
-            raise UntraceableError("it writes to a part of an intermediate result")
-        if self.argument:
-            self.trace.assign(View.whole(self.argument), value)
-        self.value = value
+    def __setitem__(self, index: Any, value: Any) -> None:
+        value = self.trace.symbol(value)
+        if index is not Ellipsis or self.is_shared or value.shape != self.shape:
+            raise UntraceableError("only the whole of an array that has no views can be written")
+        if (
+            "T" in (self.node.name, value.node.name)
+            or {self.node.name, value.node.name} & COMPARISONS
+        ):
+            raise UntraceableError("a transpose or a truth value is written")
+        self.place = value.place
 
-    def matmul(self, other: "Symbol", order: str) -> "Symbol":
-        trace = self.trace
-        a, b = trace.in_memory(self), trace.in_memory(other)
-        if any(target.slot in (a.slot, b.slot) for target in trace.waiting):
-            trace.flush()
-        out = trace.temporary((a.shape[0], b.shape[1]), order)
-        trace.steps.append(Product(a, b, out))
-        return Symbol(trace, out)
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def _needs_values(self, *args: Any, **options: Any) -> Any:
+        raise UntraceableError("it prints an array's values, or branches on them")
+
+    __bool__ = __float__ = __repr__ = __format__ = __iter__ = __array__ = _needs_values
+
+
+def _elementwise(name: str, operands: list[Symbol]) -> Symbol:
+    shapes = {x.shape for x in operands} - {()}
+    shape = np.broadcast_shapes(*shapes) if len(shapes) != 1 else shapes.pop()
+    if any(x.node.rows not in (1, math.prod(shape[:-1])) for x in operands):
+        raise UntraceableError("only one row, or one column, can be broadcast")
+    if name == "add" and operands[0].trace.adds_in_products:
+        for x, y in (operands, operands[::-1]):  # a product can start from y, and not from zero
+            is_product = x.node.name == "matmul" and len(x.node.operands) == 2
+            is_in_memory = y.node.name in ("view", "matmul") and y.shape[-1:] == shape[-1:]
+            if is_product and is_in_memory and x.shape == shape:
+                place = x.trace.add("matmul", (*x.node.operands, y.place), *x.node[2:])
+                return Symbol(x.trace, place, shape)
+    return operands[0]._new(name, operands, shape)
+
+
+def _product(a: Symbol, b: Symbol) -> Symbol:
+    if b.ndim != 2 or a.shape[-1] != len(b):
+        raise UntraceableError("the shapes do not fit a product with a matrix")
+    return a._new("matmul", [a, b], (*a.shape[:-1], b.shape[1]))

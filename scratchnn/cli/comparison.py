@@ -2,7 +2,7 @@
 
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.notices import notify
-from scratchnn.training.plots import Curve, plot_curves
+from scratchnn.plots.figures import Curve, plot_curves
 from scratchnn.training.trainer import BaseTrainer
 
 

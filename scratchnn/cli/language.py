@@ -16,6 +16,7 @@ from scratchnn.models.architecture import CELLS
 from scratchnn.models.growing import with_vocabulary
 from scratchnn.models.language import Rnnlm
 from scratchnn.notices import notify
+from scratchnn.pipelines.writer import Writer
 from scratchnn.shipped import corpus_path
 from scratchnn.text.files import Document
 from scratchnn.text.fingerprints import Fingerprints
@@ -24,7 +25,6 @@ from scratchnn.text.poems import Poems, split_poems
 from scratchnn.text.tokenizer import Tokenizer
 from scratchnn.training.batches import Batches, Windows
 from scratchnn.training.step import TrainingStep
-from scratchnn.writer import Writer
 
 DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
 RECITED = 0.2  # less than this share may be no more than common phrases

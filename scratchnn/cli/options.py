@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from scratchnn.cli.script import number
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
+from scratchnn.pipelines.model_file import FILE_NAME, load
+from scratchnn.pipelines.solver import Solver
+from scratchnn.pipelines.translator import Translator
+from scratchnn.pipelines.writer import Writer
 from scratchnn.pretrained import SHIPPED
-from scratchnn.solver import Solver
-from scratchnn.storage.model_file import FILE_NAME, load
-from scratchnn.translator import Translator
-from scratchnn.writer import Writer
 
 Recipe = TypeVar("Recipe")
 Wanted = TypeVar("Wanted")

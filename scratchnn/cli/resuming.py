@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
-from scratchnn.storage.model_file import load
+from scratchnn.pipelines.model_file import load
 
 Recipe = TypeVar("Recipe")
 

@@ -16,9 +16,9 @@ from scratchnn.cli.resuming import OPTIONS_FILE, new_record, read_record
 from scratchnn.cli.script import at_the_end
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
+from scratchnn.pipelines.model_file import FILE_NAME, save
+from scratchnn.plots.figures import unused_path
 from scratchnn.storage.atomic import write_atomically
-from scratchnn.storage.model_file import FILE_NAME, save
-from scratchnn.training.plots import unused_path
 from scratchnn.training.trainer import BaseTrainer
 
 

@@ -21,7 +21,7 @@ from scratchnn.backend.processes import data_parallel
 from scratchnn.cli.resuming import has_finished, resume_command, resumed_options
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
 from scratchnn.notices import notify
-from scratchnn.training.clock import Clock
+from scratchnn.runs.clock import Clock
 
 at_the_end = contextlib.ExitStack()  # what to let go of when the script ends
 
@@ -123,7 +123,12 @@ def new_parser(description: str | None, *, fresh: bool = False) -> argparse.Argu
         help="auto takes a GPU if one works (default: %(default)s)",
     )
     parser.add_argument(
-        "--gpu-mode", choices=MODES, default=DEFAULT_MODE, help=f"(default: {DEFAULT_MODE})"
+        "--mode",
+        "--gpu-mode",
+        dest="gpu_mode",
+        choices=MODES,
+        default=DEFAULT_MODE,
+        help=f"plain compiles nothing (default: {DEFAULT_MODE})",
     )
     return parser
 

@@ -15,12 +15,12 @@ from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.datasets.tasks import Splits
 from scratchnn.notices import notify
+from scratchnn.pipelines.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
 from scratchnn.text.levels import learn_tokenizer
 from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import SourceStyle
 from scratchnn.training.batches import Batches, ByLength, Examples
 from scratchnn.training.step import TrainingStep
-from scratchnn.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
 
 DATA_HELP = "a table, two line-aligned files, or: tatoeba[:LANGUAGE], small_vocab, multi30k"
 

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scratchnn.backend import Array, blocks, to_cpu, to_device, xp
+from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.backend.nested import map_leaves
 from scratchnn.decoding import Step
 from scratchnn.errors import InputError
+from scratchnn.layers.activations import log_softmax
 from scratchnn.layers.indices import PADDING
 
 MAX_WIDTH = 100
@@ -75,23 +77,15 @@ def beam_search(
 
 
 def _best(scores: Array, K: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's K likeliest ids, and their log probabilities. Overwrites `scores`."""
-    ids, values = xp.empty((len(scores), K), int), xp.empty((len(scores), K), scores.dtype)
-    for block, best_ids, best in blocks(scores, ids, values, size=1 << 17):
-        rows = xp.arange(len(block))
-        for k in range(K):  # K passes of argmax beat one sort
-            best_ids[:, k] = place = block.argmax(axis=1)
-            best[:, k], block[rows, place] = block[rows, place], -np.inf
-        block -= best[:, :1]
-        best -= best[:, :1].copy()
-        best -= np.log(np.exp(block, out=block).sum(axis=1) + np.exp(best).sum(axis=1))[:, None]
-    return to_cpu(ids), to_cpu(values)
+    """Each row's K likeliest ids, and their log probabilities."""
+    log_p, rows = log_softmax(scores), xp.arange(len(scores))
+    ids, best = xp.empty((len(scores), K), int), xp.empty((len(scores), K), log_p.dtype)
+    for k in range(K):  # take the likeliest, and strike it out
+        ids[:, k] = place = log_p.argmax(axis=1)
+        best[:, k], log_p[rows, place] = log_p[rows, place], -np.inf
+    return to_cpu(ids), to_cpu(best)
 
 
 def take_rows(state: Any, rows: Array) -> Any:
     """Those rows of every array in a state, however it is nested."""
-    if isinstance(state, list | tuple):
-        return [take_rows(part, rows) for part in state]
-    if state is not None and state.flags.f_contiguous:  # the time loop's order: keep it
-        return state.T.take(rows, axis=-1).T
-    return None if state is None else state[rows]
+    return map_leaves(lambda array: array.take(rows, axis=0), state)

@@ -5,6 +5,7 @@ the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`
 such as `xs` is a sequence, (N, T, ·).
 """
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,6 +21,9 @@ class Layer:
     layers, or pass its `.T`, and the layers are tied.
     """
 
+    cache: Any = None  # what forward leaves for backward
+    _is_reused = _is_recalled = False
+
     def __init__(self, *params: Array) -> None:
         for param in params:
             if not isinstance(param, xp.ndarray):
@@ -29,19 +33,31 @@ class Layer:
                 raise InputError(f"weights must be floating-point numbers, not {param.dtype}")
         self.params = list(params)
         self.grads = [xp.zeros_like(param) for param in params]
-        self.cache: Any = None  # what forward leaves for backward
 
-    def _cached(self) -> Any:
+    def remember(self, *cache: Any) -> None:
+        """In `forward`: keep what `backward` will need."""
+        self._is_reused = self.cache is not None and not self._is_recalled
+        self.cache, self._is_recalled = cache, False
+
+    def recall(self) -> Any:
+        """In `backward`: what the last `forward` kept."""
+        name = type(self).__name__
         if self.cache is None:
             raise RuntimeError(
-                f"{type(self).__name__}: nothing to look back on: call forward just before backward"
+                f"{name} has nothing to go back through: call forward just before backward"
             )
+        if self._is_reused and self._is_recalled:
+            raise RuntimeError(
+                f"one {name} is used twice, but it remembers only its last forward pass. "
+                "Make a layer for each use: they can be given the same weights"
+            )
+        self._is_recalled = True
         return self.cache
 
     def _take(self, name: str, x: Any, *shape: int | str) -> Array:
         """`x` on the device, in the weights' type. In `shape`, a letter stands for any size."""
         x = to_device(x, self.params[0].dtype if self.params else None)
-        if x.shape != shape:
+        if not _fits(x.shape, shape):
             expect_shape(f"{type(self).__name__}: {name}", x, *shape)
         return x
 
@@ -52,7 +68,12 @@ class Composite(Layer):
     def __init__(self, *layers: Any) -> None:
         self.layers = [layer for layer in layers if layer is not None]
         self.own = Layer()  # for any weights that a subclass appends
-        self.cache = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """`model.encoder = mine` also puts it in the old encoder's place among the `layers`."""
+        if hasattr(old := vars(self).get(name), "backward") and "layers" in vars(self):
+            self.layers[:] = [value if layer is old else layer for layer in self.layers]
+        super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
         """Python calls this for a missing attribute, so a subclass may still set its own lists."""
@@ -87,23 +108,18 @@ class Joined(list[Array]):
         return list, (list(self),)
 
 
+@functools.lru_cache(4096)
+def _fits(shape: tuple[int, ...], needed: tuple[int | str, ...]) -> bool:
+    pairs = zip(shape, needed, strict=False)
+    return len(shape) == len(needed) and all(n > 0 if isinstance(m, str) else n == m for n, m in pairs)
+
+
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:
-    fits = x.ndim == len(shape)
-    for size, needed in zip(x.shape, shape, strict=False):
-        fits &= size > 0 if isinstance(needed, str) else size == needed
-    if not fits:
+    if not _fits(x.shape, shape):
         wanted = ", ".join(map(str, shape))
         raise InputError(f"{name} has shape {tuple(x.shape)}, but ({wanted}) is needed")
 
 
-def as_rows(xs: Array) -> Array:
-    """(N, T, D) -> (T·N, D), so that one matrix product serves every time step.
-
-    Rows go step by step, which is how sequences lie in memory here: nothing is copied.
-    """
-    return xs.swapaxes(0, 1).reshape(-1, xs.shape[2])
-
-
-def as_sequence(rows: Array, N: int) -> Array:
-    """(T·N, D) -> (N, T, D), the inverse of `as_rows`."""
-    return rows.reshape(len(rows) // N, N, rows.shape[1]).swapaxes(0, 1)
+def rows(xs: Array) -> Array:
+    """(N, T, D) -> (N·T, D), so that one matrix product serves every time step."""
+    return xs.reshape(-1, xs.shape[-1])

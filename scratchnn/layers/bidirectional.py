@@ -16,11 +16,11 @@ class TimeBidirectional(Composite):
             raise InputError("build the second layer, and only that one, with reverse=True")
         super().__init__(forward_layer, reverse_layer)
 
-    def forward(self, xs: Array, *, lengths: Array = None, repeat: int = 0) -> Array:
+    def forward(self, xs: Array, *, lengths: Array | None = None, repeat: int = 0) -> Array:
         options = {"repeat": repeat} if repeat else {}
         return concatenate(*(x.forward(xs, lengths=lengths, **options) for x in self.layers))
 
-    def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
+    def backward(self, dhs: Array | None, *, dstate: State = ()) -> Array:
         """`dstate` may hold the gradient of `h`; `dhs` may then be None."""
         H, dxs = len(self.layers[0].params[1]), []
         for layer, half in zip(self.layers, (slice(0, H), slice(H, None)), strict=True):

@@ -3,12 +3,10 @@
 To add your own, subclass `Cell` as rnn.py does; the time loop supplies everything else.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from scratchnn.backend import Array
-from scratchnn.layers.gates import Gates
+from scratchnn.backend import Array, concatenate
 
 State = Sequence[Array]  # (h,) or (h, c), each (N, H)
 
@@ -19,18 +17,44 @@ def split(a: Array, parts: int) -> list[Array]:
     return [a[:, k * H : (k + 1) * H] for k in range(parts)]
 
 
-class Cell(ABC):
-    """The mathematics of one step. Both methods must depend on their arguments alone."""
+class Gates:
+    """The affine map into a cell's gates, at one time step:  a = ax + h @ Wh.
+
+    `ax` is x @ Wx + b. It waits for no h, so it was computed for all steps before the loop.
+    `keep` is the mask of recurrent dropout, or None.
+    """
+
+    def __init__(self, ax: Any, Wh: Array, keep: Array | None) -> None:
+        self.ax, self.Wh, self.keep = ax, Wh, keep
+
+    def forward(self, h: Array) -> Array:
+        """h, (N, H) -> a, (N, gates·H)."""
+        self.h = h if self.keep is None else h * self.keep  # noted, for the gradient of Wh
+        return self.ax + self.h @ self.Wh
+
+    def backward(self, *dgates: Array) -> Array:
+        """The gradient of each gate's part of a, (N, H) -> the gradient of h."""
+        self.da = concatenate(*dgates)  # noted too: every weight's gradient comes from it
+        dh = self.da @ self.Wh.T
+        return dh if self.keep is None else dh * self.keep
+
+
+class Cell:
+    """The mathematics of one step. It has two static methods, which use only their arguments:
+
+    forward(products, state) -> the next state, and a cache
+    backward(products, cache, dstate) -> the gradient of the previous state
+
+    Each calls every one of the `products`, which are `Gates`, once.
+    """
 
     products: tuple[int, ...] = (1,)  # for each recurrent product, how many gates it feeds
     states: int = 1  # how many arrays pass from step to step; h comes first
+    forward: Callable[..., tuple[State, Any]]
+    backward: Callable[..., Any]
 
     @staticmethod
-    @abstractmethod
-    def forward(products: Sequence[Gates], state: State) -> tuple[State, Any]:
-        """Call each product's `forward` once; return the next state, and a cache for backward."""
-
-    @staticmethod
-    @abstractmethod
-    def backward(products: Sequence[Gates], cache: Any, dstate: State) -> State:
-        """Call each product's `backward` once; return the previous state's gradient."""
+    def new_weights(H: int) -> list[Any]:
+        """The first values of any further weights. Both methods then get the weights as further
+        arguments, and `backward` returns (the state's gradient, a list of the weights')."""
+        return []

@@ -4,12 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, random_generator, to_device
+from scratchnn.backend import Array, fused, random_generator, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
 
 
+@fused
+def _mask(draws: Array, ratio: float) -> Array:
+    return (draws >= ratio) * np.float32(1 / (1 - ratio))
+
+
+@fused
+def _masked(x: Array, mask: Array) -> Array:
+    return x * mask
+
+
 class Dropout(Layer):
+    train_flg = True
+
     def __init__(self, dropout_ratio: float = 0.5) -> None:
         super().__init__()
         if not 0 <= dropout_ratio < 1:
@@ -17,27 +29,27 @@ class Dropout(Layer):
         self.dropout_ratio = dropout_ratio
         self.generator: Any = None  # seeded at first use: it takes no draws from the weights
 
-    def draw_mask(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        """0 where a unit is dropped and 1 / (1 - ratio) where it is kept; in Fortran order."""
+    def draw_mask(self, shape: tuple[int, ...], dtype: Any) -> Array | None:
+        """0 where a unit is dropped and 1 / (1 - ratio) where it is kept. None drops nothing."""
+        if not self.train_flg or self.dropout_ratio == 0:
+            return None
         if self.generator is None:
             self.generator = random_generator()
-        kept = self.generator.random(shape[::-1], dtype=np.float32) >= self.dropout_ratio
-        mask = kept.astype(np.result_type(dtype, np.float32))
-        mask *= 1 / (1 - self.dropout_ratio)
-        return mask.T
+        mask = _mask(self.generator.random(shape, dtype=np.float32), float(self.dropout_ratio))
+        return to_device(mask, np.result_type(dtype, np.float32))
 
     def _mask_shape(self, x: Array) -> tuple[int, ...]:
         return tuple(x.shape)
 
     def forward(self, x: Array, train_flg: bool = True) -> Array:
-        x, self.cache = to_device(x), None
-        if not train_flg or self.dropout_ratio == 0:
-            return x
-        self.cache = self.draw_mask(self._mask_shape(x), x.dtype)
-        return x * self.cache
+        x = to_device(x)
+        mask = self.draw_mask(self._mask_shape(x), x.dtype) if train_flg else None
+        self.remember(mask)
+        return x if mask is None else _masked(x, mask)
 
     def backward(self, dout: Array) -> Array:
-        return to_device(dout) if self.cache is None else to_device(dout) * self.cache
+        (mask,) = self.recall() if self.dropout_ratio else (None,)
+        return to_device(dout) if mask is None else _masked(to_device(dout), mask)
 
 
 class TimeDropout(Dropout):
@@ -46,10 +58,6 @@ class TimeDropout(Dropout):
     def __init__(self, dropout_ratio: float = 0.5, *, variational: bool = False) -> None:
         super().__init__(dropout_ratio)
         self.variational = variational
-        self.train_flg = True
 
     def _mask_shape(self, x: Array) -> tuple[int, ...]:
         return (len(x), 1, x.shape[2]) if self.variational else tuple(x.shape)
-
-    def forward(self, xs: Array, train_flg: bool = True) -> Array:
-        return super().forward(xs, train_flg and self.train_flg)

@@ -2,15 +2,9 @@
 
 from typing import Any
 
-from scratchnn.backend import Array, in_order, matmul, xp
-from scratchnn.layers.base import Layer, expect_shape
-from scratchnn.layers.indices import take_indices
-
-SMALL_VOCABULARY = 256  # up to here, a product with one-hot rows is the faster way to add them up
-
-
-def one_hot(ids: Array, V: int, dtype: Any) -> Array:
-    return (ids[..., None] == xp.arange(V)).astype(dtype)
+from scratchnn.backend import Array, fused, may_be_true, sum_by_id, xp
+from scratchnn.layers.base import Layer, expect_shape, rows
+from scratchnn.layers.indices import PADDING, take_indices
 
 
 class Embedding(Layer):
@@ -19,38 +13,44 @@ class Embedding(Layer):
     def __init__(self, W: Array) -> None:
         super().__init__(W)
         expect_shape("W", W, "V", "D")
-        self.grads = [xp.zeros(W.shape, W.dtype)]  # row by row in memory, even if W is a transpose
+        self.grads = [xp.zeros(W.shape, W.dtype)]
 
     def forward(self, ids: Array) -> Array:
-        self.cache = ids = take_indices("token ids", ids, len(self.params[0]))
-        return self.look_up(ids)
-
-    def look_up(self, ids: Array) -> Array:
-        return self.params[0].take(ids, axis=0)
+        (W,) = self.params
+        ids = take_indices("token ids", ids, len(W))
+        self.remember(ids)
+        return W.take(ids, axis=0)
 
     def backward(self, dout: Array) -> None:
-        (dW,), ids = self.grads, self._cached()
-        V, D = dW.shape
-        dout = self._take("dout", dout, *ids.shape, D).reshape(-1, D)
+        (dW,), (ids,) = self.grads, self.recall()
+        dout = self._take("dout", dout, *ids.shape, dW.shape[1])
         # A token's row gets the sum of the gradients at all the places where the token occurs.
-        if V <= SMALL_VOCABULARY:
-            matmul(one_hot(ids.ravel(), V, dW.dtype).T, dout, out=dW)
-        else:
-            dW.fill(0)
-            places = ids.reshape(-1, 1) * D + xp.arange(D)  # add.at is only fast in one dimension
-            xp.add.at(dW.reshape(-1), places.ravel(), dout.ravel())
+        sum_by_id(ids.ravel(), rows(dout), out=dW)
 
 
 class TimeEmbedding(Embedding):
-    """(N, T) ids -> (N, T, D)."""
+    """(N, T) ids -> (N, T, D). Padding, -1, becomes a vector of zeros."""
 
     def forward(self, ids: Array) -> Array:
-        ids = ids if hasattr(ids, "shape") else xp.asarray(ids)
+        (W,) = self.params
+        ids = take_indices("token ids", ids, len(W), ignore=PADDING)
         expect_shape("TimeEmbedding: ids", ids, "N", "T")
-        return in_order(super().forward(ids), "F")  # as the time loop wants it
+        self.remember(ids)
+        return _look_up(W, ids)
 
     def backward(self, dout: Array) -> None:
-        super().backward(in_order(self._take("dout", dout, *self._cached().shape, "D"), "C"))
+        (dW,), (ids,) = self.grads, self.recall()
+        dout = _without_padding(self._take("dout", dout, *ids.shape, dW.shape[1]), ids)
+        sum_by_id(xp.maximum(ids, 0).ravel(), rows(dout), out=dW)
+
+
+@fused
+def _look_up(W: Array, ids: Array) -> Array:
+    return _without_padding(W.take(ids, axis=0), ids)
+
+
+def _without_padding(xs: Array, ids: Array) -> Array:
+    return xs * (ids != PADDING)[:, :, None] if may_be_true(ids == PADDING) else xs
 
 
 class TimeOneHot(Layer):
@@ -61,12 +61,9 @@ class TimeOneHot(Layer):
         self.vocab_size, self.dtype = vocab_size, dtype
 
     def forward(self, ids: Array) -> Array:
-        ids = take_indices("token ids", ids, self.vocab_size)
+        ids = take_indices("token ids", ids, self.vocab_size, ignore=PADDING)
         expect_shape("TimeOneHot: ids", ids, "N", "T")
-        return self.look_up(ids.T).swapaxes(0, 1)
-
-    def look_up(self, ids: Array) -> Array:
-        return one_hot(ids, self.vocab_size, self.dtype)
+        return (ids[:, :, None] == xp.arange(self.vocab_size)).astype(self.dtype)
 
     def backward(self, dout: Array) -> None:
         """There is nothing to learn."""

@@ -1,6 +1,5 @@
 """Checking a hand-written backward pass against finite differences."""
 
-import copy
 import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite, Layer
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.state import Carrier
 from scratchnn.layers.tied import find_ties
 from scratchnn.layers.walk import walk
 
@@ -32,8 +31,8 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
         raise InputError("gradient_check needs float64 weights and inputs: float32 is too coarse")
 
     # Every pass has to start from the same state and draw the same dropout masks.
-    parts = list(walk(layer))
-    starts = [(part, copy.copy(vars(part))) for part in parts if isinstance(part, TimeRecurrent)]
+    parts = walk(layer)
+    starts = [(part, _state_in(part)) for part in parts if isinstance(part, Carrier)]
     random_state = np.random.get_state()
 
     def forward() -> tuple[Array, ...]:
@@ -109,6 +108,10 @@ def _input_gradients(
             yield k, given[k]
         elif not (is_loss and 0 < k == count - 1):
             raise AssertionError(f"backward returned no gradient for input {k}")
+
+
+def _state_in(layer: Carrier) -> dict[str, Any]:
+    return {name: getattr(layer, name) for name in ("state", "_state_was_set")}
 
 
 def _slopes(loss: Any, x: Array) -> Iterator[float]:

@@ -13,8 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scratchnn.layers.activations import sigmoid
-from scratchnn.layers.cell import Cell, State, split
-from scratchnn.layers.gates import Gates
+from scratchnn.layers.cell import Cell, Gates, State, split
 from scratchnn.layers.one_step import OneStep
 from scratchnn.layers.recurrent import TimeRecurrent
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.backend import Array, fused, may_be_true, to_cpu, to_device, xp
 from scratchnn.errors import InputError
 
 PADDING = -1  # in a model's xs and ts: nothing to read, nothing to predict
 
 _already_checked = ContextVar("already_checked", default=False)
+is_checked = _already_checked.get
 
 
 def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None) -> np.ndarray:
@@ -31,7 +32,7 @@ def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None)
 
 def take_indices(name: str, values: Any, stop: int, *, ignore: int | None = None) -> Array:
     """The same, on the device."""
-    if _already_checked.get():
+    if is_checked():
         return to_device(values)
     return to_device(check_range(name, values, stop, ignore=ignore))
 
@@ -51,4 +52,27 @@ def length_mask(lengths: Any, N: int, T: int) -> Array:
     lengths = take_indices("lengths", lengths, T + 1)
     if lengths.shape != (N,):
         raise InputError(f"lengths has shape {lengths.shape}, but the batch needs ({N},)")
-    return (xp.arange(T)[:, None] < lengths).T
+    return _before(lengths, T)
+
+
+@fused
+def _before(lengths: Array, T: int) -> Array:
+    return xp.arange(T) < lengths[:, None]
+
+
+def lengths_of(ids: Array) -> Array:
+    """(N, T) ids, padded at the end with -1 -> the number of real steps in each row, (N,)."""
+    present = (ids if hasattr(ids, "shape") else np.asarray(ids)) >= 0
+    if not is_checked() and to_cpu(present[:, 1:] > present[:, :-1]).any():
+        raise InputError(f"padding ({PADDING}) may only come at the end of a row")
+    return present.sum(axis=1)
+
+
+def lengths_if_padded(ids: Array) -> Array | None:
+    """The layers take None to mean that every row is full."""
+    ids = ids if hasattr(ids, "shape") else np.asarray(ids)
+    return (
+        lengths_of(ids)
+        if ids.ndim == 2 and ids.dtype.kind == "i" and may_be_true(ids < 0)
+        else None
+    )

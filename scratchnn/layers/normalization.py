@@ -2,12 +2,31 @@
 
 import numpy as np
 
-from scratchnn.backend import Array, to_device
-from scratchnn.layers.base import Layer, expect_shape
+from scratchnn.backend import Array, fused, to_device
+from scratchnn.layers.base import Layer, expect_shape, rows
 
 
 def _mean(x: Array) -> Array:
-    return x.sum(axis=-1, keepdims=True) / x.shape[-1]  # on one row, twice as fast as x.mean
+    return x.mean(axis=-1, keepdims=True)
+
+
+@fused
+def layer_norm(x: Array, gamma: Array, beta: Array, eps: float) -> tuple[Array, Array, Array]:
+    centred = x - _mean(x)
+    std = np.sqrt(_mean(centred * centred) + eps)
+    normal = centred / std
+    return gamma * normal + beta, normal, std
+
+
+@fused
+def layer_norm_backward(
+    normal: Array, std: Array, gamma: Array, dy: Array, dgamma: Array, dbeta: Array
+) -> Array:
+    dgamma[...] = (dy * normal).sum(axis=0)
+    dbeta[...] = dy.sum(axis=0)
+    dnormal = dy * gamma
+    # Shifting or stretching x changes nothing, so those two directions drop out of dx.
+    return (dnormal - _mean(dnormal) - normal * _mean(dnormal * normal)) / std
 
 
 class LayerNorm(Layer):
@@ -23,20 +42,12 @@ class LayerNorm(Layer):
         gamma, beta = self.params
         x = to_device(x)
         x = self._take("x", x, *x.shape[:-1], len(gamma))
-        centred = x - _mean(x)
-        std = np.sqrt(_mean(centred * centred) + self.eps)
-        normal = centred / std
-        self.cache = normal, std
-        return gamma * normal + beta
+        y, normal, std = layer_norm(x, gamma, beta, self.eps)
+        self.remember(normal, std)
+        return y
 
     def backward(self, dout: Array) -> Array:
-        (gamma, _), (dgamma, dbeta), (normal, std) = self.params, self.grads, self._cached()
+        (gamma, _), (normal, std) = self.params, self.recall()
         dout = self._take("dout", dout, *normal.shape)
-        others = tuple(range(dout.ndim - 1))
-        dgamma[...] = (dout * normal).sum(axis=others)
-        dbeta[...] = dout.sum(axis=others)
-
-        # Shifting or stretching x changes nothing, so those two directions drop out of dx.
-        dnormal = dout * gamma
-        shift, stretch = _mean(dnormal), _mean(dnormal * normal)
-        return (dnormal - shift - normal * stretch) / std
+        dx = layer_norm_backward(rows(normal), rows(std), gamma, rows(dout), *self.grads)
+        return dx.reshape(dout.shape)

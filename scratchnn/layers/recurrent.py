@@ -1,21 +1,19 @@
-"""Recurrent layers: a cell and the time loop, with weights around them and a state to carry."""
+"""A recurrent layer: a cell, run through time. docs/bptt.md derives the backward pass."""
 
-from functools import reduce
 from itertools import accumulate, pairwise
-from operator import add
 
-from scratchnn.backend import Array, in_order, matmul, xp
+from scratchnn.backend import Array, matmul, scan, to_device, xp
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Layer, expect_shape
+from scratchnn.layers.affine import affine, affine_backward
+from scratchnn.layers.base import expect_shape, rows
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.gates import TimeGates
 from scratchnn.layers.indices import length_mask
-from scratchnn.layers.time_loop import TimeLoop
-from scratchnn.layers.walk import walk
+from scratchnn.layers.state import Carrier
+from scratchnn.layers.time_loop import Weights, step_backward, step_forward
 
 
-class TimeRecurrent(Layer):
+class TimeRecurrent(Carrier):
     """(N, T, D) -> (N, T, H), by the subclass's `cell`. Wx is (D, gates·H), Wh (H, gates·H).
 
     A `stateful` layer starts each call where the last one ended; gradients still stop there.
@@ -35,146 +33,107 @@ class TimeRecurrent(Layer):
         recurrent_dropout: float = 0.0,
         reverse: bool = False,
     ) -> None:
-        super().__init__(Wx, Wh, b)
-        expect_shape(f"{type(self).__name__}: Wh", Wh, "H", "gates·H")
-        width = sum(self.cell.products) * len(Wh)
-        expect_shape(f"{type(self).__name__}: Wh", Wh, len(Wh), width)
-        expect_shape(f"{type(self).__name__}: Wx", Wx, "D", width)
-        expect_shape(f"{type(self).__name__}: b", b, width)
+        name, H = type(self).__name__, len(Wh)
+        super().__init__(Wx, Wh, b, *(to_device(W, Wh.dtype) for W in self.cell.new_weights(H)))
+        edges = list(accumulate([gates * H for gates in self.cell.products], initial=0))
+        expect_shape(f"{name}: Wh", Wh, H, edges[-1])
+        expect_shape(f"{name}: Wx", Wx, "D", edges[-1])
+        expect_shape(f"{name}: b", b, edges[-1])
 
-        # Each of the cell's products has its own columns, and computes its gradients as one block.
-        edges = accumulate([gates * len(Wh) for gates in self.cell.products], initial=0)
-        self.columns = [slice(start, stop) for start, stop in pairwise(edges)]
-        self._dW = xp.zeros((len(Wx) + 1 + len(Wh), width), Wh.dtype)
-        self.grads = self._unstacked()
-
-        self.stateful, self.reverse, self.train_flg = stateful, reverse, True
+        self.columns = [slice(*pair) for pair in pairwise(edges)]  # of each of the cell's products
+        self.stateful, self.reverse = stateful, reverse
         self.dropout = Dropout(recurrent_dropout)
-        self.dstate: State = [None]  # after backward: the first state's gradient
-        self.dpeek: Array = None  # and the gradient of `peek`
-        self.state: State = []  # after forward: the last state
-        self._state_was_set = False
-        self.keep_caches = True  # scoring needs no backward pass, and is faster without them
+        self.dstate: State = ()  # after backward: the gradient of the first state
+        self.dpeek: Array | None = None  # and of `peek`
 
     def forward(
         self,
         xs: Array,
         *,
-        lengths: Array = None,
+        lengths: Array | None = None,
         state: State | None = None,
-        peek: Array = None,
+        peek: Array | None = None,
         repeat: int = 0,
     ) -> Array:
         """Steps from `lengths[n]` on are padding: they leave the state alone and output zeros.
 
-        `state` is a first state for this call; parts left out are zero. `peek`, (N, P), is an
-        input that is the same at every step, so it is multiplied only once. It owns the first P
-        rows of Wx. With `repeat`, xs is (N, 1, D), and is read that many times.
+        `state` is a first state for this call; parts left out are zero. `peek`, (N, P), is a
+        further input, the same at every step, that owns the first P rows of Wx. With `repeat`,
+        xs is (N, 1, D), and is read that many times.
         """
-        Wx, Wh, b = self.params
-        if repeat:
-            if peek is not None:
-                raise InputError("a repeated input is peeked at already: join the two")
-            peek = self._take("xs", xs, "N", 1, len(Wx))[:, 0]
-            xs = xp.empty((len(peek), repeat, 0), Wx.dtype)
+        Wx, Wh, b, *own = self.params
         peek = None if peek is None else self._take("peek", peek, "N", "P")
         P = 0 if peek is None else peek.shape[1]
-        xs = self._take("xs", xs, len(peek) if P else "N", "T", len(Wx) - P)
-        N, T, _ = xs.shape
-
-        self.cache = None  # the last pass lets go of its memory, which is still warm for this one
-        live = keep = None
+        xs = self._take(
+            "xs", xs, "N" if peek is None else len(peek), 1 if repeat else "T", len(Wx) - P
+        )
+        N, T, live = len(xs), repeat or xs.shape[1], None
         if lengths is not None:
             present = length_mask(lengths, N, T)[:, :, None]
-            xs, live = xp.where(present, xs, 0), present.astype(xs.dtype)
-        if self.train_flg and self.dropout.dropout_ratio:
-            keep = self.dropout.draw_mask((N, len(Wh)), xs.dtype)
+            xs, live = xp.where(present[:, : xs.shape[1]], xs, 0), present.astype(xs.dtype)
 
-        products = []
-        for c in self.columns:
-            constant = None if peek is None else matmul(peek, Wx[:P, c], order="F")
-            products.append(TimeGates(Wx[P:, c], Wh[:, c], b[c], xs, constant, keep))
+        # The inputs' part of the gates waits for no h, so it is done for all steps at once.
+        axs = affine(rows(xs), Wx[P:], b).reshape(N, -1, len(b))  # (N, T, gates·H)
+        if peek is not None:
+            axs += matmul(peek, Wx[:P])[:, None]
+        if repeat:
+            axs = xp.broadcast_to(axs, (N, T, len(b)))
 
-        if state is None:
-            state = self.state if self.stateful or self._state_was_set else []
-        loop = TimeLoop(self.cell, products, live, self.reverse)
-        hs, self.state = loop.forward(self.complete("the state", state, N), self.keep_caches)
-        self.cache = (loop, products, peek, repeat) if self.keep_caches else None
-        self._state_was_set = False
+        # Each step: a = ax + h @ Wh, and then the cell.
+        keep = self.dropout.draw_mask((N, len(Wh)), Wh.dtype)
+        weights = Weights([Wh[:, c] for c in self.columns], keep, own)
+        inputs = [axs[:, :, c] for c in self.columns], live
+        first = self._complete("the state", self.starting_state(state), N)
+        self.state, (hs, h_prevs, caches) = scan(
+            step_forward,
+            first,
+            inputs,
+            self.cell.forward,
+            weights,
+            self.learns,
+            reverse=self.reverse,
+        )
+        self.remember(xs, peek, live, weights, h_prevs, hs, caches)
         return hs
 
-    def backward(self, dhs: Array, *, dstate: State = ()) -> Array:
+    def backward(self, dhs: Array | None, *, dstate: State = ()) -> Array:
         """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
-        (Wx, Wh, _), (loop, products, peek, repeat) = self.params, self._cached()
-        N, T, _ = products[0].das.shape
-        dhs = None if dhs is None else in_order(self._take("dhs", dhs, N, T, len(Wh)), "F")
-        self.dstate = loop.backward(dhs, self.complete("dstate", dstate, N))
+        (Wx, *_), (dWx, dWh, db, *downs) = self.params, self.grads
+        xs, peek, live, weights, h_prevs, hs, caches = self.recall()
+        N, T, H = hs.shape
+        dhs = None if dhs is None else self._take("dhs", dhs, N, T, H)
 
-        P = 0 if peek is None else peek.shape[1]
-        dxs, dpeek = [], []  # one term from each product
-        for product, c in zip(products, self.columns, strict=True):
-            dxs.append(product.backward(self._dW[P:, c]))
-            if peek is not None:
-                dconstant = product.das.sum(axis=1)
-                matmul(peek.T, dconstant, out=self._dW[:P, c])
-                dpeek.append(matmul(dconstant, Wx[:P, c].T, order="F"))
-        for grad, rows in zip(self.grads, self._unstacked(), strict=True):
-            if grad.base is not self._dW:  # a copy of the layer no longer has views
-                grad[...] = rows
-        self.dpeek = reduce(add, dpeek) if dpeek else None
-        return self.dpeek[:, None] if repeat else reduce(add, dxs)
+        # Back through the steps. Only the state's gradient has to be known step by step.
+        last, inputs = self._complete("dstate", dstate, N), (caches, dhs, live, hs)
+        self.dstate, (das, own_steps) = scan(
+            step_backward, last, inputs, self.cell.backward, weights, reverse=not self.reverse
+        )
 
-    def _unstacked(self) -> list[Array]:
-        """dWx, dWh and db, as views of the one matrix in which they are computed."""
-        D = len(self.params[0])
-        return [self._dW[:D], self._dW[D + 1 :], self._dW[D]]
+        # The weights served every step, so their gradients are sums over time.
+        for c, h_prev in zip(self.columns, h_prevs, strict=True):
+            matmul(rows(h_prev).T, rows(das)[:, c], out=dWh[:, c])
+        for dW, steps in zip(downs, own_steps, strict=True):
+            dW[...] = steps.sum(axis=1).reshape(-1, *dW.shape).sum(axis=0)  # over the batch too
+        P = len(Wx) - xs.shape[2]
+        if peek is not None:
+            da = das.sum(axis=1)
+            matmul(peek.T, da, out=dWx[:P])
+            self.dpeek = matmul(da, Wx[:P].T)
+        if xs.shape[1] < T:  # one x was repeated
+            das = das.sum(axis=1)
+        return affine_backward(rows(xs), Wx[P:], rows(das), dWx[P:], db).reshape(xs.shape)
 
-    def complete(self, name: str, state: State, N: int) -> State:
+    def _complete(self, name: str, state: State, N: int) -> State:
         """All the cell's state arrays, (N, H), with zeros for those not given."""
         Wh, parts = self.params[1], []
+        if len(state) > self.cell.states:
+            raise InputError(f"{type(self).__name__} has no state c")
         for part in [*state, *[None] * (self.cell.states - len(state))]:
-            if part is None:
-                part = xp.zeros((N, len(Wh)), Wh.dtype, "F")
-            elif len(part) != N:
-                raise InputError(
-                    f"{type(self).__name__}: {name} is for a batch of {len(part)}, but this batch "
-                    f"has {N} rows. Call reset_state() when the batch size changes."
-                )
-            parts.append(in_order(self._take(name, part, N, len(Wh)), "F"))
+            part = xp.zeros((N, len(Wh)), Wh.dtype) if part is None else part
+            self.check_rows(name, part, N)
+            parts.append(self._take(name, part, N, len(Wh)))
         return parts
 
-    def set_state(self, h: Array, c: Array = None) -> None:
-        """The next call starts from here, whether or not the layer is stateful."""
-        if c is not None and self.cell.states < 2:
-            raise InputError(f"{type(self).__name__} has no state c")
-        self.state = [h] if c is None else [h, c]
-        self._state_was_set = True
-
-    def reset_state(self) -> None:
-        self.state, self._state_was_set = [], False
-
     @property
-    def h(self) -> Array:
-        return self.state[0] if self.state else None
-
-    @h.setter
-    def h(self, h: Array) -> None:
-        self.set_state(h, self.c)
-
-    @property
-    def c(self) -> Array:
-        return self.state[1] if len(self.state) > 1 else None
-
-    @c.setter
-    def c(self, c: Array) -> None:
-        self.set_state(self.h, c)
-
-    @property
-    def dh(self) -> Array:
-        return self.dstate[0]
-
-
-def runs_only_cells(stack: Layer) -> bool:
-    """A short cut is no good if a reader's own layer does more in `forward` than run its cell."""
-    layers = [x for x in walk(stack) if hasattr(x, "cell")]
-    return all(type(x).forward is TimeRecurrent.forward for x in layers)
+    def dh(self) -> Array | None:
+        return self.dstate[0] if self.dstate else None

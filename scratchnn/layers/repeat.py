@@ -17,7 +17,7 @@ class RepeatVector(Layer):
         self.steps = steps
 
     def forward(self, x: Array) -> Array:
-        return repeat(self._take("x", x, "N", "H"), self.steps).copy("F")
+        return repeat(self._take("x", x, "N", "H"), self.steps).copy()
 
     def backward(self, dout: Array) -> Array:
         return self._take("dout", dout, "N", self.steps, "H").sum(axis=1)

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scratchnn.layers.cell import Cell, State
-from scratchnn.layers.gates import Gates
+from scratchnn.layers.cell import Cell, Gates, State
 from scratchnn.layers.one_step import OneStep
 from scratchnn.layers.recurrent import TimeRecurrent
 

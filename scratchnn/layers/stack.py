@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from scratchnn.backend import Array
+from scratchnn.backend import Array, add
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
 from scratchnn.layers.cell import State
@@ -25,26 +25,47 @@ class TimeStack(Composite):
         variational: bool = False,
         residual: bool = False,
     ) -> None:
+        if len(set(map(id, layers))) < len(layers):
+            raise InputError(
+                "a layer is in the stack twice: make two, and give them the same weights"
+            )
         super().__init__(*layers)
         self.dropouts = [TimeDropout(dropout_ratio, variational=variational) for _ in layers]
         self.residual = residual
 
-    def forward(
-        self, xs: Array, *, lengths: Array = None, states: Sequence[State] = (), **lowest: Any
-    ) -> Array:
-        """`states` has a first state for each layer. Only the lowest gets `peek` or `repeat`."""
+    def forward(self, xs: Array, *, lengths: Array | None = None, **lowest: Any) -> Array:
+        """Only the lowest layer gets `peek` or `repeat`."""
         if self.residual and lowest.get("repeat"):
             raise InputError("a residual stack adds its input to each step: use a RepeatVector")
-        for k, (dropout, layer) in enumerate(zip(self.dropouts, self.layers, strict=True)):
-            options = ({"state": states[k]} if states else {}) | (lowest if k == 0 else {})
-            hs = layer.forward(dropout.forward(xs), lengths=lengths, **options)
-            xs = hs + xs if self.residual else hs
+        for dropout, layer in zip(self.dropouts, self.layers, strict=True):
+            hs = layer.forward(dropout.forward(xs), lengths=lengths, **lowest)
+            xs, lowest = add(hs, xs) if self.residual else hs, {}
         return xs
 
-    def backward(self, dhs: Array, *, dstates: Sequence[State] = ()) -> Array:
-        """`dstates` has the gradient of each layer's last state; `dhs` may then be None."""
-        for k in reversed(range(len(self.layers))):
-            dxs = self.layers[k].backward(dhs, dstate=dstates[k] if dstates else ())
-            dxs = self.dropouts[k].backward(dxs)
-            dhs = dxs + dhs if self.residual and dhs is not None else dxs
+    def backward(self, dhs: Any, *, dstate: State = ()) -> Array:
+        """`dstate` is the gradient of the top layer's last state; `dhs` may then be None."""
+        for dropout, layer in zip(self.dropouts[::-1], self.layers[::-1], strict=True):
+            dxs = dropout.backward(layer.backward(dhs, dstate=dstate))
+            dhs, dstate = add(dxs, dhs) if self.residual and dhs is not None else dxs, ()
         return dhs
+
+    # A stack stands in for one layer: a state goes in at the bottom, and comes out at the top.
+
+    def set_state(self, h: Array, c: Array | None = None) -> None:
+        self.layers[0].set_state(h, c)
+
+    def reset_state(self) -> None:
+        for layer in self.layers:
+            layer.reset_state()
+
+    @property
+    def h(self) -> Array:
+        return self.layers[-1].h
+
+    @property
+    def c(self) -> Array | None:
+        return self.layers[-1].c
+
+    @property
+    def dh(self) -> Array:
+        return self.layers[0].dh

@@ -1,9 +1,11 @@
-"""Tied weights: one array, or its transpose, used by several layers."""
+"""Lists of weights. Tied weights are one array, or its transpose, used by several layers."""
 
 from collections.abc import Sequence
 
-from scratchnn.backend import Array
+from scratchnn.backend import Array, to_device
 from scratchnn.backend.device import is_on_gpu
+from scratchnn.errors import InputError
+from scratchnn.layers.base import expect_shape
 
 
 def find_ties(params: Sequence[Array]) -> dict[int, tuple[int, bool]]:
@@ -39,3 +41,13 @@ def remove_duplicate(
         total += grads[index].T if transposed else grads[index]
     kept = [index for index in range(len(params)) if index not in ties]
     return [params[index] for index in kept], [grads[index] for index in kept]
+
+
+def assign(params: Sequence[Array], values: Sequence[Array], source: str) -> None:
+    """Overwrite weights in place: all of them, or, if any does not fit, none."""
+    if len(values) != len(params):
+        raise InputError(f"{source} holds {len(values)} arrays, but the model has {len(params)}")
+    for index, (param, value) in enumerate(zip(params, values, strict=True)):
+        expect_shape(f"array {index} of {source}", value, *param.shape)
+    for param, value in zip(params, values, strict=True):
+        param[...] = to_device(value, param.dtype)

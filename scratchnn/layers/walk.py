@@ -1,22 +1,81 @@
-"""Finding the layers inside a model, even one of a reader's own."""
+"""Finding the layers inside a model, even one of a reader's own: a layer is whatever has `backward`."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Iterator
+from types import MethodType
 from typing import Any
 
+NOT_LAYERS = {
+    "cache",
+    "params",
+    "grads",
+    "state",
+    "resumed",
+    "last_pass",
+    "own",
+    "config",
+    "first_layout",
+}
+CONTAINERS = (list, tuple, dict)
 
-def walk(layer: Any) -> Iterator[Any]:
-    """A layer, and then every layer that it holds, however deeply. Each comes once."""
-    seen, waiting = {id(layer)}, [layer]
-    for current in waiting:
-        yield current
-        for name, value in getattr(current, "__dict__", {}).items():
-            for item in _contents(value) if name not in ("cache", "params", "grads") else ():
-                if hasattr(item, "backward") and id(item) not in seen:
-                    seen.add(id(item))
-                    waiting.append(item)
+
+def _is_a_layer(value: Any) -> bool:
+    return hasattr(value, "backward") and not isinstance(value, type)
 
 
-def _contents(value: Any) -> Iterable[Any]:
-    if isinstance(value, dict):
-        return value.values()
-    return value if isinstance(value, list | tuple) else [value]
+def _layers_in(value: Any) -> list[Any]:
+    if isinstance(value, CONTAINERS):
+        items = value.values() if isinstance(value, dict) else value
+        return [layer for item in items for layer in _layers_in(item)]
+    return [value] if _is_a_layer(value) else []
+
+
+def walk(model: Any) -> list[Any]:
+    """The model, and then every layer that it holds, however deeply. Each comes once."""
+    seen, found = {id(model)}, [model]
+    for parent in found:
+        attributes = getattr(parent, "__dict__", {}).items()
+        for layer in _layers_in([value for name, value in attributes if name not in NOT_LAYERS]):
+            if id(layer) not in seen:
+                seen.add(id(layer))
+                found.append(layer)
+    return found
+
+
+@contextlib.contextmanager
+def training(model: Any, train_flg: bool) -> Iterator[None]:
+    """Unless `train_flg`, turn dropout off in all of a model's layers for the length of a block."""
+    is_off = train_flg or getattr(model, "learns", True) is False
+    layers = [] if is_off else [x for x in walk(model) if getattr(x, "train_flg", False)]
+    for layer in layers:
+        layer.train_flg = False
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.train_flg = True
+
+
+def for_use(model: Any) -> Any:
+    """The same network on the same weights, with dropout off, and with states and caches of its own.
+
+    Scoring and decoding run on such a copy. So they change nothing in the model, and several
+    threads can use one model at once.
+    """
+    layers = [layer for layer in walk(model) if hasattr(layer, "__dict__")]
+    copies = {id(layer): object.__new__(type(layer)) for layer in layers}
+
+    def copied(value: Any) -> Any:
+        if type(value) is MethodType:
+            return MethodType(value.__func__, copied(value.__self__))
+        if not (isinstance(value, CONTAINERS) and _layers_in(value)):
+            return copies.get(id(value), value)
+        if isinstance(value, dict):
+            return {name: copied(item) for name, item in value.items()}
+        return getattr(value, "_make", type(value))(map(copied, value))
+
+    for layer in layers:
+        attributes = vars(copies[id(layer)])
+        attributes |= {k: x if k in NOT_LAYERS else copied(x) for k, x in dict(vars(layer)).items()}
+        attributes |= {flag: False for flag in ("train_flg", "learns") if hasattr(layer, flag)}
+    return copies.get(id(model), model)

@@ -10,11 +10,12 @@ import numpy as np
 
 from scratchnn.backend import Array, to_device, xp
 from scratchnn.errors import InputError
+from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.bidirectional import TimeBidirectional
 from scratchnn.layers.dropout import TimeDropout
 from scratchnn.layers.embedding import TimeEmbedding, TimeOneHot
 from scratchnn.layers.gru import TimeGRU
-from scratchnn.layers.losses import TimeAffineWithLoss
+from scratchnn.layers.losses import TimeSoftmaxWithLoss
 from scratchnn.layers.lstm import TimeLSTM
 from scratchnn.layers.normalization import LayerNorm
 from scratchnn.layers.output import Output
@@ -114,11 +115,13 @@ class Architecture:
             layers, self.dropout_ratio, variational=self.variational, residual=residual
         )
 
-    def output(self, H: int, V: int, W: Array = None) -> Output:
+    def output(self, H: int, V: int, W: Array | None = None) -> Output:
         norm = None
         if self.layer_norm:
             norm = LayerNorm(xp.ones(H, self.dtype), xp.zeros(H, self.dtype))
         ratio = self.dropout_ratio if self.output_dropout is None else self.output_dropout
         W, b = self.matrix(H, V) if W is None else W, xp.zeros(V, self.dtype)
-        affine = TimeAffineWithLoss(W, b, label_smoothing=self.label_smoothing)
-        return Output(norm, TimeDropout(ratio, variational=self.variational), affine)
+        return Output(norm, TimeDropout(ratio, variational=self.variational), TimeAffine(W, b))
+
+    def loss(self) -> TimeSoftmaxWithLoss:
+        return TimeSoftmaxWithLoss(label_smoothing=self.label_smoothing)

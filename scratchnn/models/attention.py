@@ -1,35 +1,53 @@
 """Attention: at every step the decoder looks back over all the encoder's states, not just h."""
 
-from scratchnn.backend import Array, concatenate, in_order
+from typing import Any
+
+from scratchnn.backend import Array, concatenate
 from scratchnn.layers.attention import TimeAttention
-from scratchnn.layers.cell import State
+from scratchnn.layers.last_step import LastStep
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.seq2seq import Decoder, Seq2seq
+from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
+
+
+class AttentionEncoder(Encoder):
+    """(N, S) ids -> every step's h, (N, S, H)."""
+
+    def forward(self, xs: Array) -> Array:
+        super().forward(xs)
+        return self.hs
+
+    def backward(self, dhs: Array) -> None:
+        self.embed.backward(self.lstm.backward(dhs))
 
 
 class AttentionDecoder(Decoder):
-    def __init__(self, V: int, D: int | None, H: int, arch: Architecture) -> None:
-        super().__init__(V, D, H, arch)
-        self.attention = TimeAttention()
-        self.output_size = 2 * H
+    """With `bidirectional`, it knows that half of the encoder ended at the first step."""
 
-    def forward(
-        self, ids: Array, states: list[State], h: Array, hs_enc: Array = None, lengths: Array = None
-    ) -> Array:
-        hs = super().forward(ids, states, h)
-        contexts = self.attention.forward(hs_enc, hs, lengths=lengths)
-        return concatenate(contexts, hs)  # (N, T, 2H)
+    looks_back = True
 
-    def backward(self, dout: Array) -> tuple[Array, ...]:
-        H = self.output_size // 2
+    def __init__(self, *sizes: Any, bidirectional: bool = False, **named: Any) -> None:
+        super().__init__(*sizes, **named)
+        self.last_step, self.attention = LastStep(bidirectional=bidirectional), TimeAttention()
+
+    def forward(self, xs: Array, hs_enc: Array) -> Array:
+        self.lstm.set_state(self.last_step.forward(hs_enc, self.source_lengths))
+        hs = self.lstm.forward(self.embed.forward(xs))
+        contexts = self.attention.forward(hs_enc, hs, lengths=self.source_lengths)
+        return self.affine.forward(concatenate(contexts, hs))  # (N, T, 2H)
+
+    def backward(self, dscores: Array) -> Array:
+        dout = self.affine.backward(dscores)
+        H = dout.shape[2] // 2
         dhs_enc, dhs = self.attention.backward(dout[:, :, :H])
-        (dh,) = super().backward(dhs + dout[:, :, H:])
-        return dh, dhs_enc
+        self.embed.backward(self.lstm.backward(dhs + dout[:, :, H:]))
+        return dhs_enc + self.last_step.backward(self.lstm.dh)
 
 
 class AttentionSeq2seq(Seq2seq):
-    decoder_type = AttentionDecoder
-
-    def encode(self, xs: Array, lengths: Array) -> tuple[Array, ...]:
-        h = self.encoder.forward(xs, lengths)
-        return h, in_order(self.encoder.hs, "C"), lengths  # as attention wants it, once
+    def _halves(
+        self, D: int | None, H: int, arch: Architecture, both_ways: bool
+    ) -> tuple[Any, Any]:
+        encoder = AttentionEncoder(self.vocab_size, D, H, arch, bidirectional=both_ways)
+        return encoder, AttentionDecoder(
+            self.target_vocab_size, D, H, arch, bidirectional=both_ways
+        )

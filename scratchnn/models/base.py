@@ -1,7 +1,5 @@
 """What every model has in common."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +8,8 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.base import Composite, expect_shape
-from scratchnn.layers.indices import PADDING, already_checked, check_range
-from scratchnn.layers.tied import distinct, find_ties
+from scratchnn.layers.indices import PADDING, check_range, is_checked, lengths_of
+from scratchnn.layers.tied import assign, distinct, find_ties
 from scratchnn.layers.walk import walk
 from scratchnn.models.architecture import CELLS, Architecture
 from scratchnn.models.summary import summarise
@@ -41,10 +39,11 @@ class BaseModel:
 class Model(Composite, BaseModel):
     """`forward(xs, ts)` gives the loss on a batch of ids, and `backward()` fills `grads`.
 
-    `forward` has two halves: `prepare` checks the batch on the host, and `loss` computes on the
-    device. A GPU can therefore replay `loss` without ever reading a value back.
+    A subclass that builds its own layers, as the book's do, need not call `__init__`.
     """
 
+    learns = True  # False in the copy that scoring and decoding use
+    vocab_size = target_vocab_size = 0  # 0 where they are not known
     config: dict[str, Any]  # the constructor's arguments, for the model file
 
     def __init__(self, *layers: Any) -> None:
@@ -52,8 +51,9 @@ class Model(Composite, BaseModel):
         self.first_layout = self.layout()
 
     def layout(self) -> Any:
-        """The weights' shapes and ties: what `config` has to give again when a file is loaded."""
-        return [param.shape for param in self.params], find_ties(self.params)
+        """The layers, and their weights' shapes and ties: what `config` has to give again."""
+        kinds = [type(layer) for layer in walk(self)]
+        return kinds, [param.shape for param in self.params], find_ties(self.params)
 
     def _configure(self, options: dict[str, Any], **sizes: int | None) -> None:
         """Check the constructor's sizes, and note them with its options."""
@@ -65,8 +65,8 @@ class Model(Composite, BaseModel):
             if size is not None and (not isinstance(size, int | np.integer) or size < 1):
                 raise InputError(f"{name} must be a whole number of at least 1, not {size!r}")
         self.config = {name: size and int(size) for name, size in sizes.items()} | options
-        self.vocab_size: int = self.config["vocab_size"]
-        self.target_vocab_size: int = self.config.get("target_vocab_size") or self.vocab_size
+        self.vocab_size = self.config.get("vocab_size", 0)
+        self.target_vocab_size = self.config.get("target_vocab_size") or self.vocab_size
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_ties": find_ties(self.params)}
@@ -78,16 +78,16 @@ class Model(Composite, BaseModel):
             if transposed:
                 self.params[index] = self.params[original].T
 
-    def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
-        raise NotImplementedError
+    def check(self, xs: Any, ts: Any) -> tuple[Any, Any]:
+        """A batch as arrays, with its mistakes named while it is still on the host."""
+        if is_checked() or not self.vocab_size:
+            return xs, ts
+        xs = check_padded("xs", xs, self.vocab_size)
+        return xs, check_ids("ts", ts, self.target_vocab_size, len(xs), *self._target_shape(xs))
 
-    def loss(self, *batch: Array) -> Array:
-        raise NotImplementedError
-
-    def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
-        batch = [None if part is None else to_device(part) for part in self.prepare(xs, ts)]
-        with training(self, train_flg), already_checked():
-            return self.loss(*batch)
+    def _target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
+        """Of each row's targets."""
+        return ("T",)
 
     def count_targets(self, ts: np.ndarray) -> int:
         """How many tokens the loss is a mean over."""
@@ -97,27 +97,21 @@ class Model(Composite, BaseModel):
         return sum(param.size for param in distinct(self.params))
 
 
-def assign(params: list[Array], values: list[np.ndarray], source: str) -> None:
-    """Overwrite weights in place: all of them, or, if any does not fit, none."""
-    if len(values) != len(params):
-        raise InputError(f"{source} holds {len(values)} arrays, but the model has {len(params)}")
-    for index, (param, value) in enumerate(zip(params, values, strict=True)):
-        expect_shape(f"array {index} of {source}", value, *param.shape)
-    for param, value in zip(params, values, strict=True):
-        param[...] = to_device(value, param.dtype)
+def as_inputs(model: Any, x: np.ndarray, t: np.ndarray) -> tuple[Array, Array]:
+    """A Model checks its batch and moves it. Any other model is given it on the device."""
+    return (x, t) if isinstance(model, Model) else (to_device(x), to_device(t))
 
 
-@contextlib.contextmanager
-def training(model: Any, train_flg: bool) -> Iterator[None]:
-    """Unless `train_flg`, turn dropout off in all of a model's layers for the length of a block."""
-    layers = [] if train_flg else [x for x in walk(model) if getattr(x, "train_flg", False)]
-    for layer in layers:
-        layer.train_flg = False
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.train_flg = True
+def count_targets(model: Any, t: np.ndarray) -> int:
+    """How many terms the batch's loss is a mean of."""
+    if hasattr(model, "count_targets"):
+        return int(model.count_targets(t))
+    ignored = [x.ignore_label for x in walk(model) if hasattr(x, "ignore_label")]
+    if ignored and t.ndim > 1 and (t.ndim == 3 or t.dtype.kind not in "iu") and t.shape[-1] > 1:
+        return int(np.count_nonzero(t.any(axis=-1)))  # one-hot rows, or zeros for padding
+    if ignored and t.dtype.kind in "iu":
+        return int(np.count_nonzero(t.astype(np.int64) != ignored[0]))
+    return t.size
 
 
 def check_ids(name: str, ids: Any, V: int, *shape: int | str) -> np.ndarray:
@@ -134,12 +128,8 @@ def check_fixed(name: str, size: int) -> int:
     return size
 
 
-def check_padded(name: str, ids: Any, V: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """(N, T) ids, padded at the end -> ids to embed, and the lengths if any row is short."""
+def check_padded(name: str, ids: Any, V: int) -> np.ndarray:
+    """(N, T) ids, with padding only at the end of a row."""
     array = check_ids(name, ids, V, "N", "T")
-    present = array != PADDING
-    if present.all():
-        return array, None
-    if (present[:, 1:] > present[:, :-1]).any():
-        raise InputError(f"in {name}, padding ({PADDING}) may only come at the end of a row")
-    return array * present, present.sum(axis=1)
+    lengths_of(array)
+    return array

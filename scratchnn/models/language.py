@@ -4,23 +4,90 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from scratchnn.backend import Array, to_cpu, xp
-from scratchnn.backend.graphs import replayed
+from scratchnn.backend import Array, to_cpu
 from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
-from scratchnn.layers.cell import State
-from scratchnn.layers.embedding import SMALL_VOCABULARY
 from scratchnn.layers.indices import check_range
-from scratchnn.layers.recurrent import runs_only_cells
-from scratchnn.layers.stepper import Stepper, TokenStepper
+from scratchnn.layers.stepping import States, carriers, put_state, state_of, stepper
+from scratchnn.layers.walk import training, walk
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, training
-from scratchnn.models.tagger import Tagger
+from scratchnn.models.tagger import Chain
 
 
-class Rnnlm(Tagger):
-    """Embedding -> recurrent layers -> scores: a tagger whose `ts` is its `xs` one token on.
+class LanguageModel(Chain):
+    """`ts` is `xs` one token on. Training, scoring and sampling all go through `predict`."""
+
+    last_pass: Any = None  # the caches that the last loss was computed with
+    _in_forward = False
+
+    def predict(self, xs: Array, train_flg: bool = False) -> Array:
+        """The scores, (N, T, V). A stateful model goes on from its state, and moves it on."""
+        with training(self, train_flg or self._in_forward):
+            return self.scores(xs)
+
+    def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
+        xs, ts = self.check(xs, ts)
+        self.last_pass, self._in_forward = None, True
+        try:
+            with training(self, train_flg):
+                loss = self.loss_layer.forward(self._predict(xs, train_flg), ts)
+        finally:
+            self._in_forward = False
+        self.last_pass = {x: x.cache for x in walk(self) if getattr(x, "cache", None) is not None}
+        return loss
+
+    def _predict(self, xs: Array, train_flg: bool) -> Array:
+        return self.predict(xs)
+
+    def backward(self, dout: Any = 1) -> None:
+        if self.last_pass and self.last_pass.get(self.loss_layer) is self.loss_layer.cache:
+            for layer, cache in self.last_pass.items():  # `predict` may have been called since
+                layer.cache = cache
+        super().backward(dout)
+
+    def new_step(self) -> Step:
+        """For decoding: (state, ids) -> (the next token's scores, the next state)."""
+        return stepper(self, _next_scores, one_token=True)
+
+    def new_reader(self) -> Step:
+        """The same for (N, T) ids, with the scores after each of them."""
+        return stepper(self, _all_scores)
+
+    def generate(
+        self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
+    ) -> list[int]:
+        """`sample_size` ids, beginning with `start_id` and going on from the current state."""
+        layers, step, V = carriers(self), self.new_step(), self.vocab_size or len(self.params[-1])
+
+        def remembering_step(states: States, ids: Array) -> tuple[Array, States]:
+            scores, states = step(states, ids)
+            for layer, state in zip(layers, states, strict=True):
+                put_state(layer, state)
+            return scores, states
+
+        start = check_range("start_id", to_cpu(start_id).reshape(1), V)
+        endless = Sampler(V, skip_ids=skip_ids).run(
+            remembering_step, list(map(state_of, layers)), start
+        )
+        drawn = islice(endless, max(sample_size - 1, 0))
+        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
+
+    def reset_state(self) -> None:
+        for layer in carriers(self):
+            layer.reset_state()
+
+
+def _all_scores(model: LanguageModel, xs: Array) -> Array:
+    return model.predict(xs)
+
+
+def _next_scores(model: LanguageModel, ids: Array) -> Array:
+    return model.predict(ids[:, None])[:, 0]
+
+
+class Rnnlm(LanguageModel):
+    """Embedding -> recurrent layers -> scores.
 
     It is stateful: each call continues the text of the last one, until `reset_state`. With
     `tie_weights` the output layer is the embedding, transposed. `options` are `Architecture`'s.
@@ -48,66 +115,20 @@ class Rnnlm(Tagger):
         self.stack = arch.stack(wordvec_size or vocab_size, hidden_size, stateful=True)
         tied = self.embed.params[0].T if tie_weights else None
         self.output = arch.output(hidden_size, vocab_size, tied)
-        Model.__init__(self, self.embed, self.stack, self.output)
-
-    def new_step(self, N: int) -> Step:
-        """For decoding N rows with the present weights. Its state is a list, one for each layer."""
-        if not runs_only_cells(self.stack):
-            return self._step_by_forward
-        (lowest, *others), is_small = self.stack.layers, self.vocab_size <= SMALL_VOCABULARY
-        steppers: list[Any] = [
-            TokenStepper(lowest, N, self.embed.look_up(xp.arange(self.vocab_size)))
-            if is_small
-            else Stepper(lowest, N),
-            *(Stepper(layer, N) for layer in others),
-        ]
-
-        @replayed  # for a GPU; on the CPU this does nothing
-        def step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
-            x, next_states = ids if is_small else self.embed.look_up(ids), []
-            for stepper, state in zip(steppers, states, strict=True):
-                next_states.append(stepper(x, state))
-                x = next_states[-1][0]
-            return self.output.step(x), next_states
-
-        return step
-
-    def _step_by_forward(self, states: list[State], ids: Array) -> tuple[Array, list[State]]:
-        with training(self, False):
-            hs = self.stack.forward(self.embed.look_up(ids)[:, None], states=states)
-        return self.output.step(hs[:, 0]), [layer.state for layer in self.stack.layers]
-
-    def generate(
-        self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
-    ) -> list[int]:
-        """`sample_size` ids, beginning with `start_id` and going on from the current state."""
-        layers, step = self.stack.layers, self.new_step(1)
-
-        def remembering_step(states: list[State], ids: Array) -> tuple[Array, list[State]]:
-            scores, states = step(states, ids)
-            for layer, state in zip(layers, states, strict=True):
-                layer.state = state
-            return scores, states
-
-        start = check_range("start_id", to_cpu(start_id).reshape(1), self.vocab_size)
-        states = [layer.complete("the state", layer.state, 1) for layer in layers]
-        sampler = Sampler(self.vocab_size, skip_ids=skip_ids)
-        drawn = islice(sampler.run(remembering_step, states, start), max(sample_size - 1, 0))
-        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
+        self.loss_layer = arch.loss()
+        super().__init__(self.embed, self.stack, self.output)
+        self.lstm_layers = self.stack.layers
+        self.lstm_layer = self.rnn_layer = self.lstm_layers[0]
 
     def get_state(self) -> Any:
         """(h, c), or a list of those if there are several layers. c is None but for an LSTM."""
-        states = [(layer.h, layer.c) for layer in self.stack.layers]
+        states = [(layer.h, getattr(layer, "c", None)) for layer in carriers(self)]
         return states if len(states) > 1 else states[0]
 
     def set_state(self, state: Any) -> None:
-        layers = self.stack.layers
+        layers = carriers(self)
         for layer, (h, c) in zip(layers, state if len(layers) > 1 else [state], strict=True):
-            layer.set_state(h, c)
-
-    def reset_state(self) -> None:
-        for layer in self.stack.layers:
-            layer.reset_state()
+            layer.set_state(*([h] if c is None else [h, c]))
 
 
 class SimpleRnnlm(Rnnlm):
@@ -132,6 +153,9 @@ class BetterRnnlm(Rnnlm):
     ) -> None:
         options = {"num_layers": 2, "tie_weights": True, "dropout_ratio": dropout_ratio, **options}
         super().__init__(vocab_size, wordvec_size, hidden_size, **options)
+
+    def _predict(self, xs: Array, train_flg: bool) -> Array:
+        return self.predict(xs, train_flg)
 
 
 class RnnlmGen(Rnnlm):

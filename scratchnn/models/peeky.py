@@ -3,28 +3,33 @@
 The plain decoder gets h once, and has to spend its own memory on keeping it.
 """
 
-from scratchnn.backend import Array, concatenate
-from scratchnn.layers.cell import State
+from typing import Any
+
+from scratchnn.backend import Array, concatenate, to_device
 from scratchnn.layers.repeat import repeat
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.seq2seq import Decoder, Seq2seq
+from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
 
 
 class PeekyDecoder(Decoder):
-    def __init__(self, V: int, D: int | None, H: int, arch: Architecture) -> None:
-        super().__init__(V, D, H, arch, peek_size=H)
-        self.output_size = 2 * H
+    peeks = looks_back = True
 
-    def forward(self, ids: Array, states: list[State], h: Array) -> Array:
-        hs = self.stack.forward(self.embed.forward(ids), states=states, peek=h)  # reads [h, x]
-        return concatenate(repeat(h, hs.shape[1]), hs)  # (N, T, 2H)
+    def forward(self, xs: Array, h: Array) -> Array:
+        self.lstm.set_state(h)
+        hs = self.lstm.forward(self.embed.forward(xs), peek=h)  # the gates read [h, x]
+        return self.affine.forward(concatenate(repeat(to_device(h), hs.shape[1]), hs))  # (N, T, 2H)
 
-    def backward(self, dout: Array) -> tuple[Array, ...]:
-        H = self.output_size // 2
-        (dh,) = super().backward(dout[:, :, H:])
+    def backward(self, dscores: Array) -> Array:
+        dout = self.affine.backward(dscores)
+        H = dout.shape[2] // 2
+        self.embed.backward(self.lstm.backward(dout[:, :, H:]))
         # h was used three ways: as the first state, by the gates, and by the output layer.
-        return (dh + self.stack.layers[0].dpeek + dout[:, :, :H].sum(axis=1),)
+        return self.lstm.dh + self.lstm.layers[0].dpeek + dout[:, :, :H].sum(axis=1)
 
 
 class PeekySeq2seq(Seq2seq):
-    decoder_type = PeekyDecoder
+    def _halves(
+        self, D: int | None, H: int, arch: Architecture, both_ways: bool
+    ) -> tuple[Any, Any]:
+        encoder = Encoder(self.vocab_size, D, H, arch, bidirectional=both_ways)
+        return encoder, PeekyDecoder(self.target_vocab_size, D, H, arch)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu
-from scratchnn.layers.recurrent import runs_only_cells
+from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.repeat import RepeatVector
+from scratchnn.layers.walk import for_use, training, walk
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_fixed, check_ids, check_padded, training
+from scratchnn.models.base import Model, check_fixed
 from scratchnn.models.seq2seq import Encoder
 
 
@@ -44,34 +45,38 @@ class RepeatSeq2seq(Model):
             decoder_size=decoder_size,
         )
         arch, decoder_size = Architecture(**options), decoder_size or hidden_size
-        self.encoder = Encoder(vocab_size, wordvec_size, hidden_size, arch, bidirectional)
+        self.encoder = Encoder(
+            vocab_size, wordvec_size, hidden_size, arch, bidirectional=bidirectional
+        )
         self.repeat = RepeatVector(check_fixed("output_length", output_length))
         self.decoder = arch.stack(hidden_size, decoder_size, bidirectional=bidirectional)
         self.output = arch.output(decoder_size, self.target_vocab_size)
+        self.softmax = arch.loss()
         super().__init__(self.encoder, self.repeat, self.decoder, self.output)
+        cells = [type(x) for x in walk(self.decoder) if hasattr(x, "cell")]
+        self.decoder_repeats = all(x.forward is TimeRecurrent.forward for x in cells)
 
-    def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
-        xs, lengths = check_padded("xs", xs, self.vocab_size)
-        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, len(xs), self.repeat.steps)
+    def scores(self, xs: Array) -> Array:
+        h = self.encoder.forward(xs)
+        if self.decoder_repeats:  # our layers can be given one input, and told how often to read it
+            return self.output.forward(self.decoder.forward(h[:, None], repeat=self.repeat.steps))
+        return self.output.forward(self.decoder.forward(self.repeat.forward(h)))
 
-    def _features(self, xs: Array, lengths: Array) -> Array:
-        h = self.encoder.forward(xs, lengths)
-        if not runs_only_cells(self.decoder):
-            return self.decoder.forward(self.repeat.forward(h))
-        # The same, but h is dropped out and multiplied by Wx once, and not at every step.
-        return self.decoder.forward(h[:, None], repeat=self.repeat.steps)
-
-    def loss(self, *batch: Array) -> Array:
-        xs, lengths, ts = batch
-        return self.output.forward(self._features(xs, lengths), ts)
+    def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
+        xs, ts = self.check(xs, ts)
+        with training(self, train_flg):
+            return self.softmax.forward(self.scores(xs), ts)
 
     def backward(self, dout: float = 1) -> None:
-        self.encoder.backward(self.decoder.backward(self.output.backward(dout)).sum(axis=1))
+        dhs = self.decoder.backward(self.output.backward(self.softmax.backward(dout)))
+        self.encoder.backward(dhs.sum(axis=1))
+
+    def _target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
+        return (self.repeat.steps,)
 
     def predict(self, xs: Array) -> Array:
         """The scores, (N, output_length, V)."""
-        with training(self, False):
-            return self.output.predict(self._features(*check_padded("xs", xs, self.vocab_size)))
+        return for_use(self).scores(xs)
 
     def generate_batch(self, xs: Array) -> np.ndarray:
         """The likeliest token at each position, (N, output_length)."""

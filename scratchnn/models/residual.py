@@ -12,46 +12,54 @@ easy to copy. The second RNN reads what attention found, and so knows what has b
 
 from typing import Any
 
-from scratchnn.backend import Array, xp
+from scratchnn.backend import Array, add, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.attention import TimeAttention
 from scratchnn.layers.base import Composite
-from scratchnn.layers.cell import State
 from scratchnn.layers.embedding import TimeEmbedding
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.attention import AttentionSeq2seq
-from scratchnn.models.seq2seq import Encoder
+from scratchnn.models.seq2seq import Decoder, Encoder
 
 
-class ResidualDecoder(Composite):
+class ResidualEncoder(Encoder):
+    """(N, S) ids -> the memory, (N, S, H), and the last h."""
+
+    def forward(self, xs: Array) -> tuple[Array, Array]:
+        h = super().forward(xs)
+        return self.hs, h
+
+    def backward(self, dencoded: tuple[Array, Array]) -> None:
+        dmemory, dh = dencoded
+        self.embed.backward(self.lstm.backward(dmemory, dstate=[dh]))
+
+
+class ResidualDecoder(Decoder):
     def __init__(self, embedding: Array, arch: Architecture) -> None:
-        H = embedding.shape[1]
+        V, H = embedding.shape
         self.embed = TimeEmbedding(embedding)
-        self.lower = arch.stack(H, H, depth=1)
+        self.lstm = arch.stack(H, H, depth=1)
         self.query = TimeAffine(arch.matrix(H, H), xp.zeros(H, arch.dtype))
         self.attention = TimeAttention()
         self.upper = arch.stack(H, H, depth=1, residual=True)
-        super().__init__(self.embed, self.lower, self.query, self.attention, self.upper)
+        self.affine = arch.output(H, V, embedding.T)
+        Composite.__init__(self, self.embed, self.lstm, self.query, self.upper, self.affine)
 
-    def first_states(self, h: Array) -> list[State]:
-        return [(h,), ()]
+    def forward(self, xs: Array, encoded: tuple[Array, Array]) -> Array:
+        memory, h = encoded
+        self.lstm.set_state(h)
+        hs = self.lstm.forward(self.embed.forward(xs))
+        contexts = self.attention.forward(
+            memory, self.query.forward(hs), lengths=self.source_lengths
+        )
+        return self.affine.forward(self.upper.forward(add(hs, contexts)))
 
-    def last_states(self) -> list[State]:
-        return [self.lower.layers[0].state, self.upper.layers[0].state]
-
-    def forward(
-        self, ids: Array, states: list[State], h: Array, memory: Array, lengths: Array
-    ) -> Array:
-        hs = self.lower.forward(self.embed.forward(ids), states=states[:1])
-        contexts = self.attention.forward(memory, self.query.forward(hs), lengths=lengths)
-        return self.upper.forward(hs + contexts, states=states[1:])
-
-    def backward(self, dout: Array) -> tuple[Array, ...]:
-        dus = self.upper.backward(dout)
+    def backward(self, dscores: Array) -> tuple[Array, Array]:
+        dus = self.upper.backward(self.affine.backward(dscores))
         dmemory, dqueries = self.attention.backward(dus)
-        self.embed.backward(self.lower.backward(dus + self.query.backward(dqueries)))
-        return self.lower.layers[0].dh, dmemory
+        self.embed.backward(self.lstm.backward(add(dus, self.query.backward(dqueries))))
+        return dmemory, self.lstm.dh
 
 
 class ResidualSeq2seq(AttentionSeq2seq):
@@ -66,10 +74,12 @@ class ResidualSeq2seq(AttentionSeq2seq):
         usual: dict[str, Any] = {"bidirectional": True, "layer_norm": True, "embedding_scale": 0.1}
         super().__init__(vocab_size, wordvec_size, hidden_size, **usual | options)
 
-    def _build(self, D: int | None, H: int, arch: Architecture, bidirectional: bool) -> None:
+    def _halves(
+        self, D: int | None, H: int, arch: Architecture, both_ways: bool
+    ) -> tuple[Any, Any]:
         if D != H or self.target_vocab_size != self.vocab_size:
             raise InputError("this model needs one vocabulary, and wordvec_size = hidden_size")
-        self.encoder = Encoder(self.vocab_size, H, H, arch, bidirectional, residual=True)
-        embedding = self.encoder.embed.params[0]
-        self.decoder = ResidualDecoder(embedding, arch)
-        self.output = arch.output(H, self.vocab_size, embedding.T)
+        encoder = ResidualEncoder(
+            self.vocab_size, H, H, arch, bidirectional=both_ways, residual=True
+        )
+        return encoder, ResidualDecoder(encoder.embed.params[0], arch)

@@ -1,65 +1,80 @@
 """The encoder-decoder: one network reads the question into a vector h, another writes from h."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_cpu, to_device
+from scratchnn.backend import Array
 from scratchnn.decoding.beam import Hypothesis, beam_search
 from scratchnn.decoding.greedy import greedy
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
-from scratchnn.layers.cell import State
-from scratchnn.layers.indices import already_checked, check_range
+from scratchnn.layers.indices import lengths_if_padded
+from scratchnn.layers.stepping import stepper
+from scratchnn.layers.walk import for_use, training
+from scratchnn.models.answering import answer_step, start_ids
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, training
+from scratchnn.models.base import Model, check_padded
 
 
 class Encoder(Composite):
-    """(N, S) ids -> h, (N, H). Every step's output is left in `hs`."""
+    """(N, S) ids -> h, (N, H). Every step's output is left in `hs`.
+
+    `arch` chooses another cell, more layers, dropout and so on. `options` are for its `stack`.
+    """
 
     def __init__(
-        self, V: int, D: int | None, H: int, arch: Architecture, bidirectional: bool, **more: Any
+        self,
+        vocab_size: int,
+        wordvec_size: int | None,
+        hidden_size: int,
+        arch: Architecture | None = None,
+        **options: Any,
     ) -> None:
+        arch, V, D, H = arch or Architecture(), vocab_size, wordvec_size, hidden_size
         self.embed = arch.embedding(V, D)
-        self.stack = arch.stack(D or V, H, bidirectional=bidirectional, **more)
-        super().__init__(self.embed, self.stack)
+        self.lstm = arch.stack(D or V, H, **options)
+        super().__init__(self.embed, self.lstm)
 
-    def forward(self, xs: Array, lengths: Array = None) -> Array:
-        self.hs = self.stack.forward(self.embed.forward(xs), lengths=lengths)
-        return self.stack.layers[-1].h
+    def forward(self, xs: Array) -> Any:
+        self.hs = self.lstm.forward(self.embed.forward(xs), lengths=lengths_if_padded(xs))
+        return self.lstm.h
 
-    def backward(self, dh: Array, dhs: Array = None) -> None:
-        dstates = [*[()] * (len(self.stack.layers) - 1), (dh,)]  # h came from the top layer
-        self.embed.backward(self.stack.backward(dhs, dstates=dstates))
+    def backward(self, dh: Any) -> None:
+        self.embed.backward(self.lstm.backward(None, dstate=[dh]))
 
 
 class Decoder(Composite):
-    """The tokens so far, (N, T), and the encoder's h -> what the output layer reads, (N, T, H)."""
+    """The answer so far, (N, T) ids, and the encoder's h -> scores for each next token, (N, T, V)."""
+
+    peeks, looks_back = False, False  # whether the gates, and the output, read H more columns
+    source_lengths: Array | None = None  # of the questions, if some are padded
 
     def __init__(
-        self, V: int, D: int | None, H: int, arch: Architecture, peek_size: int = 0
+        self,
+        vocab_size: int,
+        wordvec_size: int | None,
+        hidden_size: int,
+        arch: Architecture | None = None,
     ) -> None:
+        arch, V, D, H = arch or Architecture(), vocab_size, wordvec_size, hidden_size
         self.embed = arch.embedding(V, D)
-        self.stack = arch.stack(peek_size + (D or V), H)
-        self.output_size = H
-        super().__init__(self.embed, self.stack)
+        self.lstm = arch.stack(H * self.peeks + (D or V), H)
+        self.affine = arch.output(H * self.looks_back + H, V)
+        super().__init__(self.embed, self.lstm, self.affine)
 
-    def first_states(self, h: Array) -> list[State]:
-        """The lowest layer starts from the encoder's h. Everything else, c too, starts at zero."""
-        return [(h,), *[()] * (len(self.stack.layers) - 1)]
+    def forward(self, xs: Array, h: Any) -> Array:
+        self.lstm.set_state(h)  # c starts at zero
+        return self.affine.forward(self.lstm.forward(self.embed.forward(xs)))
 
-    def last_states(self) -> list[State]:
-        return [layer.state for layer in self.stack.layers]
+    def backward(self, dscores: Array) -> Any:
+        self.embed.backward(self.lstm.backward(self.affine.backward(dscores)))
+        return self.lstm.dh
 
-    def forward(self, ids: Array, states: list[State], h: Array) -> Array:
-        return self.stack.forward(self.embed.forward(ids), states=states)
-
-    def backward(self, dout: Array) -> tuple[Array, ...]:
-        """Returns the arguments of the encoder's backward."""
-        self.embed.backward(self.stack.backward(dout))
-        return (self.stack.layers[0].dh,)
+    def generate(self, h: Any, start_id: int, sample_size: int) -> list[int]:
+        """For one question: the likeliest token, again and again, each fed back as the next input."""
+        step, state = answer_step(self, h, self.source_lengths)
+        return list(greedy(step, state, start_ids(start_id, 1), sample_size)[0].tolist())
 
 
 class Seq2seq(Model):
@@ -69,7 +84,8 @@ class Seq2seq(Model):
     `bidirectional` applies to the encoder, and `options` are those of `Architecture`.
     """
 
-    decoder_type: Any = Decoder
+    encoder: Any
+    decoder: Any
 
     def __init__(
         self,
@@ -88,59 +104,57 @@ class Seq2seq(Model):
             hidden_size=hidden_size,
             target_vocab_size=target_vocab_size,
         )
-        self._build(wordvec_size, hidden_size, Architecture(**options), bidirectional)
-        super().__init__(self.encoder, self.decoder, self.output)
+        arch = Architecture(**options)
+        self.encoder, self.decoder = self._halves(wordvec_size, hidden_size, arch, bidirectional)
+        self.softmax = arch.loss()
+        super().__init__(self.encoder, self.decoder)
 
-    def _build(self, D: int | None, H: int, arch: Architecture, bidirectional: bool) -> None:
-        self.encoder = Encoder(self.vocab_size, D, H, arch, bidirectional)
-        self.decoder = self.decoder_type(self.target_vocab_size, D, H, arch)
-        self.output = arch.output(self.decoder.output_size, self.target_vocab_size)
+    def _halves(
+        self, D: int | None, H: int, arch: Architecture, both_ways: bool
+    ) -> tuple[Any, Any]:
+        encoder = Encoder(self.vocab_size, D, H, arch, bidirectional=both_ways)
+        return encoder, Decoder(self.target_vocab_size, D, H, arch)
 
-    def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
-        xs, lengths = check_padded("xs", xs, self.vocab_size)
-        ts = check_ids("ts", ts, self.target_vocab_size, len(xs), "T")
+    def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
+        xs, ts = self.check(xs, ts)
         if ts.shape[1] < 2:
             raise InputError("each row of ts needs a start token and at least one token after it")
-        # Teacher forcing: the decoder reads the true answer, one step behind what it must predict.
-        return xs, lengths, np.maximum(ts[:, :-1], 0), ts[:, 1:]
+        with training(self, train_flg):
+            h = self.encoder.forward(xs)
+            self.decoder.source_lengths = lengths_if_padded(xs)
+            # Teacher forcing: the decoder reads the true answer, one step behind what it predicts.
+            scores = self.decoder.forward(ts[:, :-1], h)
+            self.decoder.source_lengths = None
+            return self.softmax.forward(scores, ts[:, 1:])
+
+    def backward(self, dout: float = 1) -> None:
+        dh = self.decoder.backward(self.softmax.backward(dout))
+        self.encoder.backward(dh)
 
     def count_targets(self, ts: np.ndarray) -> int:
         return super().count_targets(ts[:, 1:])
 
-    def encode(self, xs: Array, lengths: Array) -> tuple[Array, ...]:
-        """All that the decoder gets to know about the question, h first."""
-        return (self.encoder.forward(xs, lengths),)
-
-    def loss(self, *batch: Array) -> Array:
-        xs, lengths, previous, targets = batch
-        question = self.encode(xs, lengths)
-        features = self.decoder.forward(previous, self.decoder.first_states(question[0]), *question)
-        return self.output.forward(features, targets)
-
-    def backward(self, dout: float = 1) -> None:
-        self.encoder.backward(*self.decoder.backward(self.output.backward(dout)))
-
-    def step(self, state: Any, ids: Array) -> tuple[Array, Any]:
-        """For decoding: the state is the decoder's, together with the encoded question."""
-        states, question = state
-        scores = self.output.predict(self.decoder.forward(ids[:, None], states, *question))
-        return scores[:, 0], (self.decoder.last_states(), question)
-
-    def _decode(self, search: Callable[..., Any], xs: Array, start_id: int, *args: Any) -> Any:
-        xs, lengths = check_padded("xs", xs, self.vocab_size)
-        start = check_range(
-            "start_id", to_cpu(start_id).reshape(1).repeat(len(xs)), self.target_vocab_size
-        )
-        with training(self, False), already_checked():
-            question = self.encode(to_device(xs), None if lengths is None else to_device(lengths))
-            state = self.decoder.first_states(question[0]), question
-            return search(self.step, state, start, *args)
+    def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
+        """The answer to one question, (1, S), without its start token."""
+        if len(xs) != 1:
+            raise InputError(
+                f"generate takes one question, (1, S); for {len(xs)}, use generate_batch"
+            )
+        if getattr(type(self.decoder), "generate", Decoder.generate) is Decoder.generate:
+            return list(self.generate_batch(xs, start_id, sample_size)[0].tolist())
+        h, lengths = self._encoded(xs)
+        decoder = for_use(self.decoder)
+        decoder.source_lengths = lengths
+        return list(decoder.generate(h, start_id, sample_size))
 
     def generate_batch(
         self, xs: Array, start_id: int, sample_size: int, *, end_id: int | None = None
     ) -> np.ndarray:
         """(N, S) -> (N, sample_size): the likeliest token at each step, and -1 after `end_id`."""
-        return self._decode(greedy, xs, start_id, sample_size, end_id)
+        step, state = answer_step(self.decoder, *self._encoded(xs))
+        return greedy(
+            step, state, start_ids(start_id, len(xs), self.target_vocab_size), sample_size, end_id
+        )
 
     def beam_search(
         self,
@@ -153,12 +167,14 @@ class Seq2seq(Model):
         length_penalty: float = 1.0,
     ) -> list[list[Hypothesis]]:
         """Each question's `width` best answers, best first. `max_length` may differ by question."""
-        return self._decode(beam_search, xs, start_id, end_id, max_length, width, length_penalty)
+        step, state = answer_step(self.decoder, *self._encoded(xs))
+        starts = start_ids(start_id, len(xs), self.target_vocab_size)
+        return beam_search(step, state, starts, end_id, max_length, width, length_penalty)
 
-    def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
-        """The answer to one question, (1, S), without its start token."""
-        if len(xs) != 1:
-            raise InputError(
-                f"generate takes one question, (1, S); for {len(xs)}, use generate_batch"
-            )
-        return list(self.generate_batch(xs, start_id, sample_size)[0].tolist())
+    def _encoded(self, xs: Any) -> tuple[Any, Array | None]:
+        xs = check_padded("xs", xs, self.vocab_size) if self.vocab_size else xs
+        return stepper(self.encoder, _encode)(None, xs)[0], lengths_if_padded(xs)
+
+
+def _encode(encoder: Any, xs: Array) -> Any:
+    return encoder.forward(xs)

@@ -8,11 +8,53 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu
+from scratchnn.layers.bidirectional import TimeBidirectional
+from scratchnn.layers.indices import lengths_if_padded
+from scratchnn.layers.recurrent import TimeRecurrent
+from scratchnn.layers.stack import TimeStack
+from scratchnn.layers.walk import for_use, training
 from scratchnn.models.architecture import Architecture
-from scratchnn.models.base import Model, check_ids, check_padded, training
+from scratchnn.models.base import Model
 
 
-class Tagger(Model):
+class Chain(Model):
+    """Each of the `layers` reads the one before. The last gives scores, for `loss_layer`."""
+
+    loss_layer: Any
+
+    def features(self, xs: Array, lengths: Array | None) -> Array:
+        """What the last layer reads, (N, T, H)."""
+        for layer in self.layers[:-1]:
+            skips_padding = isinstance(layer, TimeStack | TimeRecurrent | TimeBidirectional)
+            xs = (
+                layer.forward(xs, lengths=lengths)
+                if skips_padding and lengths is not None
+                else layer.forward(xs)
+            )
+        return xs
+
+    def scores(self, xs: Array) -> Array:
+        """(N, T) -> (N, T, V)."""
+        return self.layers[-1].forward(self.features(xs, lengths_if_padded(xs)))
+
+    def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
+        xs, ts = self.check(xs, ts)
+        with training(self, train_flg):
+            return self.loss_layer.forward(self.scores(xs), ts)
+
+    def backward(self, dout: Any = 1) -> None:
+        for layer in [self.loss_layer, *reversed(self.layers)]:
+            dout = layer.backward(dout)
+
+    def predict(self, xs: Array, train_flg: bool = False) -> Array:
+        """The scores, with no dropout unless `train_flg`."""
+        return (self if train_flg else for_use(self)).scores(xs)
+
+    def _target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
+        return xs.shape[1:]
+
+
+class Tagger(Chain):
     """`xs` and `ts` are both (N, T). The arguments are those of `Seq2seq`."""
 
     def __init__(
@@ -32,33 +74,12 @@ class Tagger(Model):
             hidden_size=hidden_size,
             target_vocab_size=target_vocab_size,
         )
-        arch = Architecture(**options)
+        arch, D, H = Architecture(**options), wordvec_size or vocab_size, hidden_size
         self.embed = arch.embedding(vocab_size, wordvec_size)
-        self.stack = arch.stack(
-            wordvec_size or vocab_size, hidden_size, bidirectional=bidirectional
-        )
-        self.output = arch.output(hidden_size, self.target_vocab_size)
+        self.stack = arch.stack(D, H, bidirectional=bidirectional)
+        self.output = arch.output(H, self.target_vocab_size)
+        self.loss_layer = arch.loss()
         super().__init__(self.embed, self.stack, self.output)
-
-    def prepare(self, xs: Array, ts: Array) -> tuple[Array, ...]:
-        xs, lengths = check_padded("xs", xs, self.vocab_size)
-        return xs, lengths, check_ids("ts", ts, self.target_vocab_size, *xs.shape)
-
-    def features(self, xs: Array, lengths: Array) -> Array:
-        """What the output layer reads, (N, T, H)."""
-        return self.stack.forward(self.embed.forward(xs), lengths=lengths)
-
-    def loss(self, *batch: Array) -> Array:
-        xs, lengths, ts = batch
-        return self.output.forward(self.features(xs, lengths), ts)
-
-    def backward(self, dout: float = 1) -> None:
-        self.embed.backward(self.stack.backward(self.output.backward(dout)))
-
-    def predict(self, xs: Array, train_flg: bool = False) -> Array:
-        """The scores, (N, T, V)."""
-        with training(self, train_flg):
-            return self.output.predict(self.features(*check_padded("xs", xs, self.vocab_size)))
 
     def generate_batch(self, xs: Array) -> np.ndarray:
         """The likeliest token at each position, (N, T)."""

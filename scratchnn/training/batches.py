@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,13 @@ class Batches:
 
     def next_batch(self) -> Batch:
         raise NotImplementedError
+
+    def saved(self) -> tuple[Any, list[Array]]:
+        """For a checkpoint."""
+        return [self.index, self.taken, self.offset], [self.order]
+
+    def restore(self, numbers: Any, arrays: list[Array]) -> None:
+        (self.index, self.taken, self.offset), (self.order,) = numbers, arrays
 
     def __iter__(self) -> Iterator[Batch]:
         if self.index == 0:
@@ -114,7 +122,7 @@ def _lengths(ids: np.ndarray) -> np.ndarray:
 
 
 class Windows(Batches):
-    """One long text, read by `batch_size` readers who start evenly spaced along it.
+    """One long text or series, read by `batch_size` readers who start evenly spaced along it.
 
     Each batch is every reader's next `time_size` tokens, so a row's state carries over from one
     batch to the next. A reader who reaches the end goes round to the beginning.
@@ -124,7 +132,7 @@ class Windows(Batches):
         self, xs: Array, ts: Array, batch_size: int, time_size: int, offset: int = 0
     ) -> None:
         super().__init__(xs, ts, batch_size)
-        if self.x.ndim != 1 or self.t.ndim != 1:
+        if self.x.dtype.kind != "f" and self.x.ndim != 1:
             raise InputError(f"a corpus is one long row of ids, not of shape {self.x.shape}")
         if len(self.x) < batch_size:
             raise InputError(

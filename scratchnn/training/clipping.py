@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scratchnn.backend import Array, matmul, rescale, xp
+from scratchnn.backend import Array, rescale, sum_of_squares, xp
 from scratchnn.errors import InputError
 
 
@@ -17,11 +17,7 @@ def clip_grads(grads: Sequence[Array], max_norm: float) -> Array:
     """
     if not max_norm > 0:
         raise InputError(f"gradients are clipped to a positive norm, not to {max_norm}")
-    squares = xp.empty((len(grads), 1, 1), grads[0].dtype)
-    for index, grad in enumerate(grads):
-        flat = (grad.T if grad.flags.f_contiguous else grad).reshape(1, -1)
-        matmul(flat, flat.T, out=squares[index])
-    norm = xp.sqrt(squares.sum())
+    norm = xp.sqrt(sum_of_squares(grads))
     length = xp.where(xp.isfinite(norm), norm + 1e-6, np.float32("nan"))
     rescale(grads, xp.minimum(max_norm / length, 1))
     return norm

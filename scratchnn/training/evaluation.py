@@ -1,75 +1,31 @@
 """Measuring a model on data that it does not learn from."""
 
-import contextlib
 import inspect
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
-
-import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.layers.base import expect_shape
-from scratchnn.layers.recurrent import TimeRecurrent
-from scratchnn.layers.walk import walk
-from scratchnn.models.base import Model, training
+from scratchnn.layers.stepping import stepper
+from scratchnn.models.base import Model, as_inputs, count_targets
 from scratchnn.training.batches import Batch, Examples, Windows
-from scratchnn.training.replay import ReplayedModel
-
-
-def as_inputs(model: Any, x: np.ndarray, t: np.ndarray) -> tuple[Array, Array]:
-    """A Model checks its batch and moves it. Any other model is given it on the device."""
-    return (x, t) if isinstance(model, Model) else (to_device(x), to_device(t))
-
-
-def count_targets(model: Any, t: np.ndarray) -> int:
-    """How many terms the batch's loss is a mean of."""
-    if hasattr(model, "count_targets"):
-        return int(model.count_targets(t))
-    ignored = [x.ignore_label for x in walk(model) if hasattr(x, "ignore_label")]
-    if ignored and t.ndim > 1 and (t.ndim == 3 or t.dtype.kind not in "iu") and t.shape[-1] > 1:
-        return int(np.count_nonzero(t.any(axis=-1)))  # one-hot rows, or zeros for padding
-    if ignored and t.dtype.kind in "iu":
-        return int(np.count_nonzero(t.astype(np.int64) != ignored[0]))
-    return t.size
-
-
-@contextlib.contextmanager
-def evaluating(model: Any, keep_caches: bool = False) -> Iterator[None]:
-    """No dropout, and a fresh state. The state that training had reached is put back afterwards."""
-    reset = getattr(model, "reset_state", lambda: None)
-    layers = [x for x in walk(model) if isinstance(x, TimeRecurrent)]
-    before = [(layer.state, layer.keep_caches) for layer in layers]
-    reset()
-    for layer in layers:
-        layer.keep_caches = keep_caches
-        if layer.stateful:
-            layer.reset_state()
-    try:
-        with training(model, False):
-            yield
-    finally:
-        reset()
-        for layer, (state, kept) in zip(layers, before, strict=True):
-            layer.state, layer.keep_caches = state if layer.stateful else layer.state, kept
 
 
 def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
-    """The loss per target, in nats."""
-    has_flag = "train_flg" in inspect.signature(model.forward).parameters
-    options = {"train_flg": False} if has_flag else {}
-    total, count = 0.0, 0
-    replayed = ReplayedModel(lambda *batch: model.loss(*batch), model)
-    with evaluating(model):
-        for x, t in batches:
-            if replayed.enabled:
-                loss = replayed(*model.prepare(x, t))
-            else:
-                loss = model.forward(*as_inputs(model, x, t), **options)
-            targets = count_targets(model, t)
-            total += float(loss) * targets
-            count += targets
+    """The loss per target, with no dropout. A stateful model starts from a fresh state."""
+    score, states, total, count = stepper(model, _loss), None, 0.0, 0
+    for x, t in batches:
+        batch = model.check(x, t) if isinstance(model, Model) else as_inputs(model, x, t)
+        loss, states = score(states, *batch)
+        targets = count_targets(model, t)
+        total, count = total + float(loss) * targets, count + targets
     return total / max(count, 1)
+
+
+def _loss(model: Any, x: Array, t: Array) -> Array:
+    has_flag = "train_flg" in inspect.signature(model.forward).parameters  # as in the book
+    return model.forward(x, t, **({"train_flg": False} if has_flag else {}))
 
 
 def perplexity(loss: float) -> float:

@@ -1,33 +1,33 @@
 """One call of `fit`: steps, epochs, validation, and knowing when to stop."""
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array
+from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError, InputError, Interrupted
+from scratchnn.layers.tied import distinct
+from scratchnn.models.base import count_targets
 from scratchnn.notices import notify
-from scratchnn.training import parallel
+from scratchnn.runs import format_2, parallel
+from scratchnn.runs.checkpoint import Checkpoint
+from scratchnn.runs.interrupts import deferred_signals
+from scratchnn.runs.progress import Progress, format_scores
+from scratchnn.storage.tensor_file import checksum
 from scratchnn.training.batches import Batches
-from scratchnn.training.checkpoint import Checkpoint
-from scratchnn.training.clock import Clock
-from scratchnn.training.evaluation import count_targets
-from scratchnn.training.interrupts import deferred_signals
+from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.options import Epoch, FitOptions, Scores, Tally
-from scratchnn.training.progress import Progress, format_scores
-from scratchnn.training.step import TrainingStep, check_finite
+from scratchnn.training.step import TrainingStep, finite
 from scratchnn.training.validation import BestWeights, learning_by_heart
-
-if TYPE_CHECKING:
-    from scratchnn.training.trainer import BaseTrainer
 
 
 class Run:
     def __init__(
         self,
-        trainer: "BaseTrainer",
+        trainer: Any,
         batches: Batches,
         options: FitOptions,
         valid_loss: Callable[[Array, Array], Scores],
@@ -35,15 +35,15 @@ class Run:
         if options.patience is not None and not (options.valid or options.validate):
             raise InputError("patience needs scores to watch: pass valid or validate too")
         self.trainer, self.batches, self.options = trainer, batches, options
-        self.valid_loss = valid_loss
-        self.tally = Tally(finished=options.minutes is None and options.max_epoch < 1)
+        self.valid_loss, lr = valid_loss, getattr(trainer.optimizer, "lr", None)
+        self.tally = Tally(lr, finished=options.minutes is None and options.max_epoch < 1)
         self.best = BestWeights(trainer.model.params, options.monitor, options.lower_is_better)
         parallel.start_alike(trainer.model.params)
-        self.checkpoint = Checkpoint(options.checkpoint, self) if options.checkpoint else None
+        self.checkpoint = self._new_checkpoint(options.checkpoint) if options.checkpoint else None
         path = self.checkpoint and self.checkpoint.path
         resumes = world.broadcast(path and path != trainer.finished_checkpoint and path.exists())
         if self.checkpoint and resumes:
-            self.checkpoint.restore()
+            self._resume(self.checkpoint)
         trainer.finished_checkpoint = None
         self.progress = Progress(options.verbose and world.rank == 0, self.tally.seconds)
         if resumes:
@@ -57,14 +57,13 @@ class Run:
                     self._conclude(self._epoch())
                 self._save_if_due(at_end=True)
         except DivergedError:
-            self.best.restore()
+            self.best.put_back()
             raise
         finally:
             self.progress.close()
-            self.trainer.since_fit = Clock()
         if self.progress.verbose and (warning := learning_by_heart(self.trainer.history)):
             notify(warning)
-        self.best.restore()
+        self.best.put_back()
         self.trainer.finished_checkpoint = self.checkpoint.path if self.checkpoint else None
 
     def _share_done(self, epochs: float) -> float:
@@ -84,7 +83,7 @@ class Run:
             tally.recent_steps += 1
 
             if steps % interval == 0 or steps == size or done >= 1:
-                mean = check_finite(float(tally.recent_loss) / max(tally.recent_targets, 1))
+                mean = finite(float(tally.recent_loss) / max(tally.recent_targets, 1))
                 # The mean of an epoch's last few steps would only be noise in the curve.
                 if 2 * tally.recent_steps >= interval or not trainer.loss_list:
                     trainer.loss_list.append(mean)
@@ -92,7 +91,7 @@ class Run:
                 tally.epoch_loss += mean * tally.recent_targets
                 tally.epoch_targets += tally.recent_targets
                 tally.recent_loss, tally.recent_targets, tally.recent_steps = 0.0, 0, 0
-                text = f"epoch {number} | step {steps}/{size} | loss {mean:.4f}"
+                text = f"epoch {number} | step {steps}/{size} | {trainer.describe(mean)}"
                 self.progress.update(done, text)
             if done >= 1:
                 break
@@ -119,12 +118,12 @@ class Run:
         scores = {**(self.valid_loss(*options.valid) if options.valid else {})}
         scores.update(options.validate() if options.validate else {})
         epoch.valid = world.broadcast({name: float(value) for name, value in scores.items()})
-        check_finite(epoch.valid.get("loss", 0))
+        finite(epoch.valid.get("loss", 0))
         epoch.is_best = bool(scores) and best.consider(epoch.valid)
         self.trainer.history.append(epoch)
 
         done = self._share_done(self.tally.epochs)
-        text = f"epoch {epoch.number} | loss {epoch.loss:.4f}"
+        text = f"epoch {epoch.number} | {self.trainer.describe(epoch.loss)}"
         self.progress.line(
             done, text + (f" | valid {format_scores(epoch.valid)}" if scores else "")
         )
@@ -137,6 +136,34 @@ class Run:
             )
             self.tally.finished = True
 
+    def _new_checkpoint(self, path: Any) -> Checkpoint:
+        model, optimizer, options = self.trainer.model, self.trainer.optimizer, self.options
+        if not isinstance(optimizer, Optimizer):
+            raise InputError("a checkpoint can hold only the library's own optimizers")
+        optimizer.adopt(distinct(model.params))
+        data = [self.batches.x, self.batches.t, *map(to_cpu, options.valid or ())]
+        setup = {
+            "data": checksum("", {str(k): array for k, array in enumerate(data)}),
+            "model": type(model).__name__,
+            "optimizer": type(optimizer).__name__,
+            "batch size": self.batches.batch_size,
+            "batches in an epoch": len(self.batches),
+            "number of processes": world.size,
+        } | {
+            name: getattr(options, name) for name in ("max_epoch", "minutes", "max_grad", "monitor")
+        }
+        parts: Any = {"optimizer": optimizer, "batches": self.batches, "best": self.best}
+        return Checkpoint(path, model, parts | {"tally": self.tally, "record": self.trainer}, setup)
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        model, optimizer = self.trainer.model, self.trainer.optimizer
+        targets = count_targets(model, self.batches.t) / len(self.batches)
+        upgrade = functools.partial(
+            format_2.upgraded, model=model, optimizer=optimizer, targets_a_step=targets
+        )
+        checkpoint.restore(optimizer.lr, upgrade)
+        self.trainer.forget_step()
+
     def _save_if_due(self, at_end: bool = False) -> None:
         if self.checkpoint is None:
             return
@@ -144,7 +171,7 @@ class Run:
         news = world.gather((is_due, self.signals[:1]))  # all ranks have to decide alike
         signals = [number for _, numbers in news for number in numbers]
         if at_end or signals or news[0][0]:
-            check_finite(float(self.tally.recent_loss))
+            finite(float(self.tally.recent_loss))
             self.tally.seconds = self.progress.seconds
             self.checkpoint.save()
             if self.options.on_checkpoint and not at_end:

@@ -1,11 +1,13 @@
 """Optimizers. Each is one rule that updates a weight, and the arrays it keeps for it, in place."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, Scalars, blocks, fused, xp
+from scratchnn.backend import Array, Scalars, fused, xp
 from scratchnn.errors import InputError
+from scratchnn.layers.tied import assign
 
 EPSILON = 1e-7
 
@@ -39,12 +41,12 @@ class Optimizer:
         if [param.shape for param in params] != [grad.shape for grad in grads]:
             raise InputError("params and grads must be parallel lists of arrays of the same shapes")
         self.adopt(params)
+        settings = self._settings.get()
         for param, grad, memory in zip(params, grads, self.memory, strict=True):
-            self.apply_to(param, grad, memory)
+            self.apply_to(param, grad, memory, settings)
 
-    def apply_to(self, param: Array, grad: Array, memory: Sequence[Array]) -> None:
-        for block in blocks(param, grad, *memory):
-            self.rule(*block, *self._settings.values)
+    def apply_to(self, param: Array, grad: Array, memory: list[Array], settings: list[Any]) -> None:
+        self.rule(param, grad, *memory, *settings)
 
     def adopt(self, params: Sequence[Array]) -> None:
         """On first seeing the weights, make room for what is kept for each."""
@@ -56,6 +58,14 @@ class Optimizer:
 
     def new_memory(self, param: Array) -> list[Array]:
         return [xp.zeros_like(param) for _ in range(self.memory_size)]
+
+    def saved(self) -> tuple[Any, list[Array]]:
+        """For a checkpoint."""
+        return [self.iter, self.lr], [array for arrays in self.memory for array in arrays]
+
+    def restore(self, numbers: Any, arrays: list[Array]) -> None:
+        assign(self.saved()[1], arrays, "its optimizer")
+        self.iter, self.lr = numbers
 
 
 class SGD(Optimizer):
@@ -134,21 +144,28 @@ class RMSprop(Optimizer):
 
 
 def adam_step(
-    grad: Array, m: Array, v: Array, lr: float, beta1: float, beta2: float, eps: float
+    grad: Array,
+    m: Array,
+    v: Array,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    m_share: float,
+    v_share: float,
+    eps: float,
 ) -> Array:
     """Update m and v in place, and return what to take off the weight."""
-    m *= beta1
-    m += grad
-    v *= beta2
-    v += grad * grad
-    return lr * m / (np.sqrt(v) + eps)
+    m[...] = beta1 * m + (1 - beta1) * grad
+    v[...] = beta2 * v + (1 - beta2) * grad * grad
+    m_hat, v_hat = m / m_share, v / v_share
+    return lr * m_hat / (np.sqrt(v_hat) + eps)
 
 
 class Adam(Optimizer):
-    """Momentum and RMSprop together: the step is lr * mean(grad) / sqrt(mean(grad²)).
+    """Momentum and RMSprop together. m and v are running means of the gradient and its square.
 
-    m and v are sums in which older terms count for less. Dividing by the sum of those weights
-    makes them means (the "bias correction"); that is done to lr and eps, not to the arrays.
+    They start at zero, so after t steps they have only the share 1 - beta^t of their true size.
+    Dividing by that share is the "bias correction".
     """
 
     memory_size = 2
@@ -158,13 +175,11 @@ class Adam(Optimizer):
         self.beta1, self.beta2 = beta1, beta2
 
     def settings(self) -> Sequence[float]:
-        m_weight = (1 - self.beta1**self.iter) / (1 - self.beta1)  # 1 + beta1 + beta1² + …
-        v_weight = (1 - self.beta2**self.iter) / (1 - self.beta2)
-        lr = self.lr * v_weight**0.5 / m_weight
-        return lr, self.beta1, self.beta2, self._epsilon(v_weight)
+        m_share, v_share = 1 - self.beta1**self.iter, 1 - self.beta2**self.iter
+        return self.lr, self.beta1, self.beta2, m_share, v_share, self._epsilon(v_share)
 
-    def _epsilon(self, v_weight: float) -> float:
-        return EPSILON / (1 - self.beta2) ** 0.5  # the book adds it before the bias correction
+    def _epsilon(self, v_share: float) -> float:
+        return EPSILON / v_share**0.5  # the book adds it before the bias correction
 
     @staticmethod
     @fused
@@ -187,14 +202,13 @@ class AdamW(Adam):
         self.weight_decay, self.eps = weight_decay, eps
 
     def settings(self) -> Sequence[float]:
-        return 1 - self.lr * self.weight_decay, *super().settings()
+        return self.lr * self.weight_decay, *super().settings()
 
-    def _epsilon(self, v_weight: float) -> float:
-        return self.eps * v_weight**0.5  # PyTorch adds it after
+    def _epsilon(self, v_share: float) -> float:
+        return self.eps
 
     @staticmethod
     @fused
     def rule(param: Array, grad: Array, m: Array, v: Array, *settings: float) -> None:
-        shrink, *adam = settings
-        param *= shrink
-        param -= adam_step(grad, m, v, *adam)
+        decay, *adam = settings
+        param -= decay * param + adam_step(grad, m, v, *adam)

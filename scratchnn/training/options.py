@@ -1,8 +1,9 @@
 """What `fit` is asked to do, and what it keeps count of while it does it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from scratchnn.backend import Array
 from scratchnn.training.schedules import Schedule
@@ -45,12 +46,39 @@ class FitOptions:
 class Tally:
     """How far one call of `fit` has come."""
 
+    first_lr: float | None = None  # callbacks may change the rate as the run goes
     epochs: int = 0
     seconds: float = 0.0
     finished: bool = False
     # Sums of loss × targets, and of targets. The recent steps are not yet in the epoch's sums.
     epoch_loss: float = 0.0
     epoch_targets: float = 0.0
-    recent_loss: Array = 0.0  # on the device: reading it makes the host wait for a GPU
+    recent_loss: Any = 0.0  # on the device: reading it makes the host wait for a GPU
     recent_targets: float = 0.0
     recent_steps: int = 0
+
+    def saved(self) -> tuple[Any, list[Array]]:
+        """For a checkpoint."""
+        return vars(self) | {"recent_loss": float(self.recent_loss)}, []
+
+    def restore(self, numbers: Any, arrays: list[Array]) -> None:
+        vars(self).update(numbers)
+
+
+class Record:
+    """What has happened, over all calls of `fit`."""
+
+    def __init__(self) -> None:
+        self.current_epoch = 0
+        self.history: list[Epoch] = []
+        self.loss_list: list[float] = []  # the mean training loss, every eval_interval steps
+        self.loss_positions: list[float] = []  # in epochs
+        self.finished_checkpoint: Path | None = None  # a further fit replaces it, as a new run
+
+    def saved(self) -> tuple[Any, list[Array]]:
+        """For a checkpoint."""
+        return [list(map(asdict, self.history)), self.loss_list, self.loss_positions], []
+
+    def restore(self, numbers: Any, arrays: list[Array]) -> None:
+        history, self.loss_list, self.loss_positions = numbers
+        self.history, self.current_epoch = [Epoch(**epoch) for epoch in history], len(history)

@@ -9,12 +9,13 @@ A step costs two more products for each matrix, and fewer steps are needed.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, blocks, fused, matmul, to_cpu, to_device, xp
+from scratchnn.backend import Array, fused, matmul, quiet_blas, to_cpu, to_device, xp
 from scratchnn.backend.processes import world
-from scratchnn.training.optimizers import AdamW, adam_step
+from scratchnn.training.optimizers import Adam, AdamW, adam_step
 
 MAX_AXES = 2048  # finding n axes costs n³
 INTERVAL = 32  # steps between findings, once training has settled: the axes drift slowly
@@ -27,14 +28,9 @@ def _turn(x: Array, Q: Array) -> Array:
 
 
 @fused
-def _into_step(grad: Array, m: Array, v: Array, *adam: float) -> None:
-    grad[...] = adam_step(grad, m, v, *adam)
-
-
-@fused
-def _take_step(param: Array, step: Array, shrink: float) -> None:
-    param *= shrink
-    param -= step
+def _turned_rule(param: Array, grad: Array, m: Array, v: Array, Q: Array, *settings: float) -> None:
+    decay, *adam = settings
+    param -= decay * param + _turn(adam_step(_turn(grad, Q), m, v, *adam), Q.T)
 
 
 class SOAP(AdamW):
@@ -68,22 +64,21 @@ class SOAP(AdamW):
                     _find_axes(*memory)
         super().advance(params)
 
-    def apply_to(self, param: Array, grad: Array, memory: Sequence[Array]) -> None:
-        (m, v, *axes), (shrink, *adam) = memory, self._settings.values
-        step = _turn(grad, axes[0]) if axes else grad.copy()
-        for block in blocks(step, m, v):
-            _into_step(*block, *adam)
-        if axes:
-            step = _turn(step, axes[0].T)
-        for weights, steps in blocks(param, step):
-            _take_step(weights, steps, shrink if param.ndim > 1 else 1)
+    def apply_to(self, param: Array, grad: Array, memory: list[Array], settings: list[Any]) -> None:
+        if len(memory) > self.memory_size:
+            _turned_rule(param, grad, *memory[:3], *settings)
+        elif param.ndim > 1:
+            AdamW.rule(param, grad, *memory, *settings)
+        else:
+            Adam.rule(param, grad, *memory, *settings[1:])
 
 
 def _find_axes(m: Array, v: Array, Q: Array, variances: Array) -> None:
     """Turn the axes towards those of the recent gradients, m, and carry m and v along."""
     rows = m if m.shape[0] <= m.shape[1] else m.T
     covariance = np.diag(RECALL * to_cpu(variances)) + to_cpu(matmul(rows, rows.T))
-    variances[...], turn = map(to_device, world.broadcast(np.linalg.eigh(covariance)))
+    with quiet_blas():
+        variances[...], turn = map(to_device, world.broadcast(np.linalg.eigh(covariance)))
     Q[...] = matmul(Q, turn)
     m[...] = _turn(m, turn)
     v[...] = _turn(v, turn * turn)

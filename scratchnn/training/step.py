@@ -1,75 +1,90 @@
-"""The one training step: forward, backward, clip, update. Graph replay and MPI attach here."""
+"""The training step: forward, backward, clip, update."""
 
 import math
-from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array, get_device
+from scratchnn.backend.replay import can_replay
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError
 from scratchnn.layers.tied import remove_duplicate
-from scratchnn.training import parallel
+from scratchnn.layers.walk import walk
+from scratchnn.models.base import Model, as_inputs
+from scratchnn.runs.parallel import SharedBatch
+from scratchnn.runs.replay import ReplayedTraining
 from scratchnn.training.clipping import clip_grads
-from scratchnn.training.evaluation import as_inputs
-from scratchnn.training.replay import ReplayedModel
+
+
+def train_step(model: Any, optimizer: Any, x: Array, t: Array, max_grad: float = math.inf) -> Array:
+    loss = model.forward(x, t)
+    model.backward()
+    params, grads = remove_duplicate(model.params, model.grads)  # a tied weight is updated once
+    loss = finite(loss, clip_grads(grads, max_grad))
+    optimizer.update(params, grads)
+    return loss
+
+
+def finite(loss: Array, norm: Array | float = 0.0) -> Array:
+    """Stops a run that has diverged. On a GPU, looking would mean waiting for it; there the
+    gradients have been zeroed, and a loss of NaN stops the run when it is next read."""
+    if not isinstance(norm, float | np.floating):
+        return loss + 0 * norm  # 0 × inf is NaN
+    if not (math.isfinite(loss) and math.isfinite(norm)):
+        raise DivergedError(
+            "the loss or its gradient is no longer a finite number: "
+            "lower the learning rate (--lr) in a new run, or give fit a max_grad"
+        )
+    return loss
 
 
 class TrainingStep:
-    """Call it with a batch on the host. It returns the loss, and leaves it on the device."""
+    """`train_step` for a batch on the host: shared among MPI's processes, and replayed on a GPU."""
 
     def __init__(self, model: Any, optimizer: Any, max_grad: float | None = None) -> None:
-        self.model, self.optimizer, self.max_grad = model, optimizer, max_grad
-        self.replayed = ReplayedModel(self._on_device, model, optimizer)
+        self.model, self.optimizer = model, optimizer
+        self.max_grad = math.inf if max_grad is None else max_grad
+        self.replayed = None
+        if (
+            isinstance(model, Model)
+            and can_replay([*walk(model), optimizer])
+            and hasattr(optimizer, "apply")
+        ):
+            self.replayed = ReplayedTraining(
+                self._gradients if world.size > 1 else self._on_device, model
+            )
 
     def __call__(self, x: np.ndarray, t: np.ndarray) -> Array:
         try:
-            return self._step(x, t)
+            if world.size > 1:
+                shared = SharedBatch(self.model, self._share_of_gradients)
+                return train_step(shared, self.optimizer, x, t, self.max_grad)
+            if self.replayed:
+                self.optimizer.advance(self.model.params)
+                return self.replayed(*self.model.check(x, t))
+            return train_step(
+                self.model, self.optimizer, *as_inputs(self.model, x, t), self.max_grad
+            )
         except MemoryError as error:
             raise MemoryError(
                 f"the {get_device().upper()} ran out of memory on a batch of shape {x.shape}: "
                 "lower the batch size (--batch-size, or batch_size in fit), or its length"
             ) from error
 
-    def _step(self, x: np.ndarray, t: np.ndarray) -> Array:
-        model, share = self.model, 1.0
-        if world.size > 1:
-            x, t, share = parallel.take_share(model, x, t)
-        if self.replayed.enabled:
-            if world.size == 1:
-                self.optimizer.advance(model.params)
-                return self.replayed(*model.prepare(x, t))
-            loss = self.replayed(*model.prepare(x, t))
-        else:
-            loss = model.forward(*as_inputs(model, x, t))
-            model.backward()
-        if world.size > 1:
-            loss = parallel.combine(model.grads, loss, share)
-        return self._update(self.optimizer.update, loss)
+    def _on_device(self, x: Array, t: Array) -> Array:
+        """A graph holds all but the optimizer's counting."""
+        optimizer = SimpleNamespace(update=self.optimizer.apply)
+        return train_step(self.model, optimizer, x, t, self.max_grad)
 
-    def _update(self, update: Callable[..., None], loss: Array) -> Array:
-        """A gradient that is not finite never reaches the weights. It shows as a loss of NaN."""
-        params, grads = remove_duplicate(self.model.params, self.model.grads)
-        norm = clip_grads(grads, math.inf if self.max_grad is None else self.max_grad)
-        if get_device() == "gpu":  # looking would mean waiting, so the gradients were zeroed
-            update(params, grads)
-            return loss + 0 * norm  # 0 × inf is NaN
-        check_finite(float(loss) + 0 * float(norm))
-        update(params, grads)
-        return loss
+    def _share_of_gradients(self, x: np.ndarray, t: np.ndarray) -> Array:
+        """A graph cannot hold MPI, so with several processes it ends at the gradients."""
+        if self.replayed:
+            return self.replayed(*self.model.check(x, t))
+        return self._gradients(*as_inputs(self.model, x, t))
 
-    def _on_device(self, *batch: Array) -> Array:
-        """What a GPU replays. A graph cannot hold MPI, so with several ranks it ends sooner."""
-        loss = self.model.loss(*batch)
+    def _gradients(self, x: Array, t: Array) -> Array:
+        loss = self.model.forward(x, t)
         self.model.backward()
-        return self._update(self.optimizer.apply, loss) if world.size == 1 else loss
-
-
-def check_finite(loss: float) -> float:
-    if not math.isfinite(loss):
-        raise DivergedError(
-            "the loss or its gradient is no longer a finite number: "
-            "lower the learning rate (--lr) in a new run, or give fit a max_grad"
-        )
-    return loss
+        return loss

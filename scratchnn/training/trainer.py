@@ -4,29 +4,26 @@ from pathlib import Path
 from typing import Any
 
 from scratchnn.backend import Array
+from scratchnn.backend.replay import frozen_values
 from scratchnn.backend.processes import world
 from scratchnn.errors import check_keywords
+from scratchnn.layers.walk import walk
 from scratchnn.notices import notify
+from scratchnn.plots.figures import Curve, plot_curves, unused_path
+from scratchnn.runs.clock import Clock
 from scratchnn.training.batches import ByLength, Examples, Windows
-from scratchnn.training.clock import Clock
 from scratchnn.training.evaluation import mean_loss, perplexity
 from scratchnn.training.loop import Run
-from scratchnn.training.options import Epoch, FitOptions, Scores
-from scratchnn.training.plots import Curve, plot_curves, unused_path
-from scratchnn.training.replay import frozen_values
+from scratchnn.training.options import FitOptions, Record, Scores
 from scratchnn.training.step import TrainingStep
 
 
-class BaseTrainer:
+class BaseTrainer(Record):
     """What lasts from one call of `fit` to the next."""
 
     def __init__(self, model: Any, optimizer: Any) -> None:
+        super().__init__()
         self.model, self.optimizer = model, optimizer
-        self.current_epoch = 0
-        self.history: list[Epoch] = []
-        self.loss_list: list[float] = []  # the mean training loss, every eval_interval steps
-        self.loss_positions: list[float] = []  # in epochs
-        self.finished_checkpoint: Path | None = None  # a further fit replaces it, as a new run
         self.since_fit = Clock()
         self.forget_step()
 
@@ -39,10 +36,25 @@ class BaseTrainer:
 
     def step_for(self, max_grad: float | None) -> TrainingStep:
         """Keep the step, and the graphs it has recorded, for as long as they are still true."""
-        frozen = [max_grad, world.size, *frozen_values(self.model, self.optimizer)]
+        frozen = [
+            max_grad,
+            world.size,
+            self.model,
+            self.optimizer,
+            *frozen_values(walk(self.model)),
+        ]
         if frozen != self._frozen:
             self._step, self._frozen = TrainingStep(self.model, self.optimizer, max_grad), frozen
         return self._step
+
+    def describe(self, loss: float) -> str:
+        return f"loss {loss:.4f}"
+
+    def _run(self, *arguments: Any) -> None:
+        try:
+            Run(self, *arguments).fit()
+        finally:
+            self.since_fit = Clock()
 
     def valid_curve(self, name: str) -> Curve:
         epochs = [epoch for epoch in self.history if name in epoch.valid]
@@ -84,7 +96,7 @@ class Trainer(BaseTrainer):
             return {"loss": mean_loss(self.model, kind(x, t, size, shuffle=False))}
 
         settings = FitOptions(max_epoch, max_grad, eval_interval, **options)
-        Run(self, kind(x, t, size), settings, valid_loss).fit()
+        self._run(kind(x, t, size), settings, valid_loss)
 
     def plot(
         self, ylim: tuple[float, float] | None = None, *, path: str | Path | None = None
@@ -97,6 +109,7 @@ class RnnlmTrainer(BaseTrainer):
     """Truncated backpropagation through time: the state flows on, the gradient stops each batch."""
 
     _position = 0  # how far the readers have got, so that the next call of fit goes on from there
+    _is_text = True  # and not a series of real numbers, which has no perplexity
 
     def fit(
         self,
@@ -115,14 +128,20 @@ class RnnlmTrainer(BaseTrainer):
         def valid_loss(xs: Array, ts: Array) -> Scores:
             windows = Windows(xs, ts, min(batch_size, len(xs)), time_size)
             loss = mean_loss(self.model, windows.once())
-            return {"loss": loss, "perplexity": perplexity(loss)}
+            return {"loss": loss} | ({"perplexity": perplexity(loss)} if self._is_text else {})
 
         batches = Windows(xs, ts, batch_size, time_size, self._position)
+        self._is_text = batches.t.dtype.kind != "f"
         settings = FitOptions(max_epoch, max_grad, eval_interval, **options)
         try:
-            Run(self, batches, settings, valid_loss).fit()
+            self._run(batches, settings, valid_loss)
         finally:
             self._position = batches.position
+
+    def describe(self, loss: float) -> str:
+        return super().describe(loss) + (
+            f" | perplexity {perplexity(loss):.2f}" if self._is_text else ""
+        )
 
     @property
     def ppl_list(self) -> list[float]:
@@ -132,4 +151,6 @@ class RnnlmTrainer(BaseTrainer):
         self, ylim: tuple[float, float] | None = None, *, path: str | Path | None = None
     ) -> Path:
         """Write the learning curves to `path`, or to a new perplexity.png."""
+        if not self._is_text:
+            return self._plot("loss", self.loss_list, ylim, path)
         return self._plot("perplexity", self.ppl_list, ylim, path)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from scratchnn.backend import Array
+from scratchnn.backend import Array, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.tied import distinct
 from scratchnn.training.options import Epoch
@@ -55,6 +56,14 @@ class BestWeights:
             self.copies = [param.copy() for param in self.params]
         return self.epochs_since == 0
 
-    def restore(self) -> None:
+    def saved(self) -> tuple[Any, list[Array]]:
+        """For a checkpoint."""
+        return [self.rank, self.epochs_since], self.copies
+
+    def restore(self, numbers: Any, arrays: list[Array]) -> None:
+        self.rank, self.epochs_since = tuple(numbers[0]), numbers[1]
+        self.copies = [to_device(array) for array in arrays]
+
+    def put_back(self) -> None:
         for param, best in zip(self.params, self.copies, strict=False):
             param[...] = best

@@ -9,8 +9,8 @@ import numpy as np
 from scratchnn.backend import to_cpu
 from scratchnn.layers.gru import GRUCell
 from scratchnn.layers.lstm import LSTMCell
+from scratchnn.layers.walk import for_use
 from scratchnn.models.language import Rnnlm
-from scratchnn.training.evaluation import evaluating
 
 # What a cell's forward leaves in its cache, by place.
 CACHED: dict[Any, dict[str, int]] = {
@@ -29,17 +29,17 @@ BEST = 3  # units to list for each feature
 
 def record(model: Rnnlm, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """By name, each signal just after each token is read, (T, H); and the scores, (T, V)."""
-    signals = {}
-    with evaluating(model, keep_caches=True):
-        hs = model.embed.forward(ids[None])
-        for number, layer in enumerate(model.stack.layers, 1):
-            hs = layer.forward(hs)
-            signals[f"layer {number}, h"] = to_cpu(hs)[0]
-            loop = layer.cache[0]
-            for name, place in CACHED.get(layer.cell, {}).items():
-                steps = [to_cpu(cache[place]) for cache in loop.caches]
-                signals[f"layer {number}, {name}"] = np.concatenate(steps)
-        return signals, to_cpu(model.output.predict(hs))[0]
+    signals, used = {}, for_use(model)
+    used.reset_state()
+    for layer in used.lstm_layers:
+        layer.learns = True  # so that it keeps its caches
+    scores = used.predict(ids[None])
+    for number, layer in enumerate(used.lstm_layers, 1):
+        *_, hs, caches = layer.cache
+        signals[f"layer {number}, h"] = to_cpu(hs)[0]
+        for name, place in CACHED.get(layer.cell, {}).items():
+            signals[f"layer {number}, {name}"] = to_cpu(caches[place])[0]
+    return signals, to_cpu(scores)[0]
 
 
 def features(pieces: Sequence[str]) -> dict[str, np.ndarray]:

@@ -4,14 +4,14 @@ The batch's loss is a mean over its tokens. A rank that holds a share s of the t
 mean over its own, so the batch's gradient is the sum over the ranks of s times theirs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.backend.processes import world
-from scratchnn.training.evaluation import count_targets
+from scratchnn.models.base import count_targets
 
 
 def start_alike(params: Sequence[Array]) -> None:
@@ -20,12 +20,23 @@ def start_alike(params: Sequence[Array]) -> None:
             param[...] = to_device(world.broadcast(to_cpu(param)))
 
 
-def take_share(model: Any, x: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """This rank's rows of the batch, and its share of the tokens."""
-    if world.rank >= len(x):  # fewer rows than ranks: go through the motions, with no weight
-        return x[:1], t[:1], 0.0
-    rows = slice(world.rank, None, world.size)
-    return x[rows], t[rows], count_targets(model, t[rows]) / max(count_targets(model, t), 1)
+class SharedBatch:
+    """Stands for the model. `gradients(x, t)` runs this rank's rows forward and backward."""
+
+    def __init__(self, model: Any, gradients: Callable[..., Array]) -> None:
+        self.model, self.gradients = model, gradients
+
+    def forward(self, x: np.ndarray, t: np.ndarray) -> Array:
+        mine = slice(world.rank, None, world.size)
+        share = count_targets(self.model, t[mine]) / max(count_targets(self.model, t), 1)
+        if world.rank >= len(x):  # fewer rows than ranks: go through the motions, with no weight
+            mine = slice(1)
+        loss = self.gradients(x[mine], t[mine])
+        self.params, self.grads = self.model.params, self.model.grads
+        return combine(self.grads, loss, share)
+
+    def backward(self) -> None:
+        """The gradients came in the same message as the loss."""
 
 
 def combine(grads: Sequence[Array], loss: Array, share: float) -> Array:

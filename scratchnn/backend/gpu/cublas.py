@@ -21,6 +21,14 @@ GEMM_DEFAULT = -1
 STATUS_ALLOC_FAILED = 3
 
 
+class Matrices(NamedTuple):
+    """One matrix, or a stack of them. The strides count elements."""
+
+    address: int
+    shape: Any
+    strides: Any
+
+
 class Layout(NamedTuple):
     """A matrix as cuBLAS sees it: columns that start `leading` elements apart."""
 
@@ -88,24 +96,32 @@ def gemm(a: Any, b: Any, out: Any) -> None:
         return
 
     a, b, c = (x if layout(x.shape, x.strides, x.itemsize) else x.copy("C") for x in (a, b, out))
-    layouts: list[Any] = [layout(x.shape, x.strides, x.itemsize) for x in (a, b, c)]
+    found = (Matrices(x.data.ptr, x.shape, [s // x.itemsize for s in x.strides]) for x in (a, b, c))
+    multiply(next(found), next(found), next(found), out.dtype)
+    if c is not out:
+        out[...] = c
+
+
+def multiply(a: Matrices, b: Matrices, c: Matrices, dtype: Any) -> None:
+    """The same, for memory that has a `layout`."""
+    import cupy
+
+    (m, k), n, stack = a.shape[-2:], b.shape[-1], c.shape[:-2]
+    layouts: list[Any] = [layout(x.shape, x.strides, 1) for x in (a, b, c)]
     flipped = layouts[2].transposed
     if flipped:  # cuBLAS writes columns, so have it compute c.T = b.T @ a.T
         a, b, m, n, layouts = b, a, n, m, [layouts[1], layouts[0], layouts[2]]
 
     handle = _handle(cupy)
     handle.use(cupy.cuda.get_current_stream().ptr)
-    is_single = out.dtype.char == "f"
+    is_single = dtype.char == "f"
     real = ctypes.c_float if is_single else ctypes.c_double
     data_type, compute = (CUDA_R_32F, handle.float32) if is_single else (CUDA_R_64F, COMPUTE_64F)
     A, B, C = (
-        [c_void_p(x.data.ptr), data_type, found.leading]
-        + [c_longlong(stride // x.itemsize) for stride in x.strides[:-2]]
+        [c_void_p(x.address), data_type, found.leading, *map(c_longlong, x.strides[:-2])]
         for x, found in zip((a, b, c), layouts, strict=True)
     )
     transposes = [int(found.transposed != flipped) for found in layouts[:2]]
     call = handle.library.cublasGemmStridedBatchedEx if stack else handle.library.cublasGemmEx
     operands = [byref(real(1)), *A, *B, byref(real(0)), *C]  # c = 1 * a @ b + 0 * c
     _check(call(handle.pointer, *transposes, m, n, k, *operands, *stack, compute, GEMM_DEFAULT))
-    if c is not out:
-        out[...] = c

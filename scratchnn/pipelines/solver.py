@@ -10,6 +10,7 @@ import numpy as np
 from scratchnn.backend import to_cpu
 from scratchnn.datasets.tasks import TASKS
 from scratchnn.errors import InputError
+from scratchnn.layers.walk import for_use
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.text.fixed_width import FixedWidth, characters_in
 from scratchnn.text.readers import SEPARATOR, Pair
@@ -114,7 +115,7 @@ class Solver:
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --attention")
         question, answer = self._tidy(question), self.solve(question, working=True)
-        self.model.forward(*self.encode([(question, answer)]), train_flg=False)
-        weights = np.stack([to_cpu(w)[0] for w in self.model.decoder.attention.attention_weights])
+        (model := for_use(self.model)).forward(*self.encode([(question, answer)]))
+        weights = np.stack([to_cpu(w)[0] for w in model.decoder.attention.attention_weights])
         in_reading_order = weights[:, :: -1 if self.questions.reverse else 1]
         return self.questions.pad(question), self.answers.pad(answer), in_reading_order

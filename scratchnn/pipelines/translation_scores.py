@@ -2,22 +2,20 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
+from scratchnn.pipelines.translator import Translator
 from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import CLEANINGS
 from scratchnn.text.words import has_no_spaces, is_spaced
 
-if TYPE_CHECKING:
-    from scratchnn.translator import Translator
-
 
 def eval_translation(
-    translator: "Translator", pairs: Sequence[Pair], **options: Any
+    translator: Translator, pairs: Sequence[Pair], **options: Any
 ) -> dict[str, float]:
     """sacreBLEU, chrF and exact match. A source that comes several times has several references."""
     from sacrebleu.metrics import BLEU, CHRF
@@ -47,7 +45,7 @@ def eval_translation(
 
 
 def token_accuracies(
-    translator: "Translator", pairs: Sequence[Pair], width: int | None = None
+    translator: Translator, pairs: Sequence[Pair], width: int | None = None
 ) -> dict[str, float]:
     """The share of places that hold the right token, with all targets padded to `width`.
 

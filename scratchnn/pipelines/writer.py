@@ -13,13 +13,13 @@ from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.activations import log_softmax, softmax
-from scratchnn.models.language import Rnnlm
+from scratchnn.layers.stepping import stepper
+from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify, some
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
-from scratchnn.training.evaluation import evaluating, perplexity
-from scratchnn.training.replay import ReplayedModel
+from scratchnn.training.evaluation import perplexity
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_SAMPLES = 1_000
@@ -31,15 +31,19 @@ WINDOW = 2048  # tokens in one forward pass
 class Writer:
     """Every text is read as if it followed a line end."""
 
-    model: Rnnlm
+    model: LanguageModel
     tokenizer: Tokenizer
     poems: Poems | None = None  # if it was trained on short poems
     by_item: bool = False  # if it was trained on a list, with one item a line
     seen: Fingerprints | None = None  # of the training text
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, Rnnlm) or self.model.vocab_size != len(self.tokenizer):
-            raise InputError(f"this tokenizer needs an Rnnlm with {len(self.tokenizer):,} tokens")
+        if not isinstance(self.model, LanguageModel) or self.model.vocab_size != len(
+            self.tokenizer
+        ):
+            raise InputError(
+                f"this tokenizer needs a language model with {len(self.tokenizer):,} tokens"
+            )
 
     def read(self, text: str) -> tuple[np.ndarray, Counter[str]]:
         """The ids of a line end and the text. Tokens that the model lacks are named and counted."""
@@ -55,10 +59,9 @@ class Writer:
         if len(prompt) > MAX_PROMPT:
             raise InputError(f"the prompt is over the limit of {MAX_PROMPT:,} characters")
         ids, _ = self.read(("\n" if self.poems else "") + prompt)  # a poem follows a blank line
-        with evaluating(self.model):
-            for start in range(0, len(ids) - 1, WINDOW):
-                self.model.features(ids[None, :-1][:, start : start + WINDOW], None)
-            states = [x.complete("the state", x.state, 1) for x in self.model.stack.layers]
+        read, states = self.model.new_reader(), None
+        for start in range(0, len(ids) - 1, WINDOW):
+            _, states = read(states, ids[None, :-1][:, start : start + WINDOW].astype(int))
         return take_rows(states, to_device(np.zeros(n, int))), ids.astype(int)
 
     def streams(
@@ -87,7 +90,7 @@ class Writer:
         if self.tokenizer.level != "char":
             prompt = prompt.rstrip(" ")  # there, a space belongs to the token after it
         state, ids = self.begin(prompt, n)
-        endless = sampler.run(self.model.new_step(n), state, ids[-1:].repeat(n))
+        endless = sampler.run(self.model.new_step(), state, ids[-1:].repeat(n))
         drawn = itertools.islice(endless, length)
 
         def stream(steps: Iterator[np.ndarray], row: int) -> Iterator[str]:
@@ -122,7 +125,7 @@ class Writer:
     def next_tokens(self, prompt: str, k: int = 5) -> list[tuple[str, float]]:
         """The `k` likeliest tokens after the prompt, with their probabilities."""
         state, ids = self.begin(prompt)
-        p = softmax(to_cpu(self.model.new_step(1)(state, to_device(ids[-1:]))[0])[0])
+        p = softmax(to_cpu(self.model.new_step()(state, to_device(ids[-1:]))[0])[0])
         return [(self.tokenizer.tokens[i], float(p[i])) for i in np.argsort(-p)[:k]]
 
     def probabilities(self, text: str) -> list[tuple[str, float]]:
@@ -152,13 +155,14 @@ class Writer:
         padded = np.pad(ids, (0, -count % rows))
         xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
         log_p, T = np.empty(xs.shape, np.float32), WINDOW // rows // 2
-        score = ReplayedModel(self._score_window, self.model)
-        with evaluating(self.model):
-            for start in range(0, xs.shape[1], T):
-                window = np.s_[:, start : start + T]
-                log_p[window] = to_cpu(score(xs[window].astype(int), ts[window].astype(int)))
+        score, states = stepper(self.model, _log_probabilities_of), None
+        for start in range(0, xs.shape[1], T):
+            window = np.s_[:, start : start + T]
+            found, states = score(states, xs[window].astype(int), ts[window].astype(int))
+            log_p[window] = to_cpu(found)
         return log_p.reshape(-1)[:count]
 
-    def _score_window(self, xs: Array, ts: Array) -> Array:
-        log_p = log_softmax(self.model.output.predict(self.model.features(xs, None)))  # (N, T, V)
-        return log_p[xp.arange(len(ts))[:, None], xp.arange(ts.shape[1]), ts]
+
+def _log_probabilities_of(model: LanguageModel, xs: Array, ts: Array) -> Array:
+    log_p = log_softmax(model.predict(xs))  # (N, T, V)
+    return log_p[xp.arange(len(ts))[:, None], xp.arange(ts.shape[1]), to_device(ts)]

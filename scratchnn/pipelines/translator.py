@@ -11,6 +11,7 @@ from scratchnn.backend import to_cpu
 from scratchnn.decoding.beam import Hypothesis
 from scratchnn.errors import InputError
 from scratchnn.layers.indices import PADDING
+from scratchnn.layers.walk import for_use
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.models.base import check_fixed
 from scratchnn.models.repeat import RepeatSeq2seq
@@ -179,8 +180,8 @@ class Translator:
         rows, end, maps = self.sentences(line), len(self.target), []
         for row, (best, *_) in zip(rows, self.search(rows, **options), strict=True):
             answer = np.array([[end, *best.ids, end]])
-            self.model.forward(self._questions([row]), answer, train_flg=False)
-            weights = [to_cpu(w)[0] for w in self.model.decoder.attention.attention_weights]
+            (model := for_use(self.model)).forward(self._questions([row]), answer)
+            weights = [to_cpu(w)[0] for w in model.decoder.attention.attention_weights]
             maps.append(
                 (_labels(self.source, row), _labels(self.target, best.ids), np.stack(weights))
             )

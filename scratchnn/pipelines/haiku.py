@@ -6,9 +6,9 @@ from scratchnn.decoding.haiku import PATTERN, HaikuRules, Place
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.notices import some
+from scratchnn.pipelines.writer import MAX_SAMPLES, Writer
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables
-from scratchnn.writer import MAX_SAMPLES, Writer
 
 CANDIDATES = 32  # drawn for each poem
 TEMPERATURE = 0.6
@@ -28,7 +28,7 @@ def haiku(
     opening, place = _lay_out(start)
     sampler, poems = Sampler(len(rules.characters), temperature=temperature, **options), []
     state, ids = writer.begin(opening, CANDIDATES)
-    step = writer.model.new_step(CANDIDATES)
+    step = writer.model.new_step()
     for _ in range(n):
         rows = ids[-1:].repeat(CANDIDATES)
         texts, log_chances = rules.draw(step, state, rows, place, sampler)

@@ -11,17 +11,21 @@ import numpy as np
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
-from scratchnn.layers.tied import distinct
+from scratchnn.layers.tied import assign, distinct
 from scratchnn.models.architecture import to_be_loaded
 from scratchnn.models.attention import AttentionSeq2seq
-from scratchnn.models.base import Model, assign, check_fixed
+from scratchnn.models.base import Model, check_fixed
+from scratchnn.models.classifier import Classifier
 from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
 from scratchnn.models.peeky import PeekySeq2seq
+from scratchnn.models.regressor import Regressor
 from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.residual import ResidualSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
-from scratchnn.solver import Solver
+from scratchnn.pipelines.solver import Solver
+from scratchnn.pipelines.translator import Translator
+from scratchnn.pipelines.writer import Writer
 from scratchnn.storage.tensor_file import reading_tensors, write_tensors
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.fixed_width import FixedWidth
@@ -29,8 +33,6 @@ from scratchnn.text.levels import KINDS
 from scratchnn.text.poems import Poems
 from scratchnn.text.sentences import SourceStyle
 from scratchnn.text.tokenizer import Tokenizer
-from scratchnn.translator import Translator
-from scratchnn.writer import Writer
 
 FILE_NAME = "model.safetensors"  # inside a run's folder
 
@@ -39,6 +41,7 @@ MODELS: dict[str, Any] = {
     for model in (
         *(Seq2seq, PeekySeq2seq, AttentionSeq2seq, ResidualSeq2seq, RepeatSeq2seq, Tagger),
         *(SimpleRnnlm, Rnnlm, BetterRnnlm, RnnlmGen, BetterRnnlmGen),
+        *(Classifier, Regressor),
     )
 }
 
@@ -57,8 +60,8 @@ def save(
         )
     if model.layout() != model.first_layout:
         raise InputError(
-            "a weight was replaced by one of another shape, or a tie was made or undone, so the "
-            "model's sizes no longer describe it. Write params[k][...] = W, or use save_params"
+            "a layer was replaced, or a weight by one of another shape, or a tie was made or undone, "
+            "so its sizes no longer describe the model. Write params[k][...] = W, or use save_params"
         )
     weights = [to_cpu(param) for param in distinct(model.params)]
     config = model.config | {"dtype": weights[0].dtype.name}

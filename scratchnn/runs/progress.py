@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scratchnn.notices import notify
-from scratchnn.training.clock import Clock
+from scratchnn.runs.clock import Clock
 
 LINE_INTERVAL = 15  # seconds between plain lines within an epoch
 

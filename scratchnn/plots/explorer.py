@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from scratchnn.errors import InputError
-from scratchnn.exploring.signals import record, trackers
 from scratchnn.layers.activations import softmax
-from scratchnn.writer import Writer
+from scratchnn.pipelines.writer import Writer
+from scratchnn.plots.signals import record, trackers
 
 MAX_TOKENS = 2000  # the page holds a byte for every signal of every unit at every token
 LIKELIEST = 5

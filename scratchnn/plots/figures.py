@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.training.fonts import save_figure
+from scratchnn.plots.fonts import save_figure
 
 Curve = tuple[Sequence[float], Sequence[float]]  # x and y
 

@@ -1,0 +1,1 @@
+"""Machine code for the CPU, through llvmlite. docs/compiler.md is the guide."""

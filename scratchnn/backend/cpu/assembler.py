@@ -1,0 +1,251 @@
+"""Writing LLVM's assembly language with Python's operators, and turning it into machine code.
+
+A `Value` is a register: an integer, an address, or a vector of floats. Arithmetic on values
+computes nothing. It adds a line to the function that is being written.
+"""
+
+import contextlib
+import functools
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+INTEGER = {"add": "add", "sub": "sub", "mul": "mul", "floordiv": "sdiv", "mod": "srem"}
+INTEGER |= {"and": "and", "or": "or", "lshift": "shl", "rshift": "ashr"}
+INTEGER |= {"lt": "icmp slt", "gt": "icmp sgt", "le": "icmp sle", "ge": "icmp sge", "eq": "icmp eq"}
+FLOAT = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "truediv": "fdiv"}
+FLOAT |= {"lt": "fcmp olt", "gt": "fcmp ogt", "le": "fcmp ole", "ge": "fcmp oge", "eq": "fcmp oeq"}
+FLOAT |= {"ne": "fcmp une"}
+
+
+class Machine(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+    lanes: int  # floats in a vector register
+    registers: int
+
+
+@functools.cache
+def this_machine() -> Machine:
+    features, triple = llvm.get_host_cpu_features(), llvm.get_process_triple()
+    lanes = 16 if features.get("avx512f") else 8 if features.get("avx") else 4
+    registers = 16 if triple.startswith("x86") and lanes < 16 else 32
+    return Machine(triple, llvm.get_host_cpu_name(), features.flatten(), lanes, registers)
+
+
+class Value:
+    def __init__(self, code: "Code", kind: str, name: str) -> None:
+        self.code, self.kind, self.name = code, kind, name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def like(self, other: Any) -> "Value":
+        return other if isinstance(other, Value) else self.code.constant(self.kind, other)
+
+    def _apply(self, operator: str, swapped: bool, other: Any) -> "Value":
+        if self.kind == "ptr":  # an address moves in floats
+            return self.code.emit("ptr", f"getelementptr float, {self}, {self.code.integer(other)}")
+        a, b = (self.like(other), self) if swapped else (self, self.like(other))
+        name = (FLOAT if "float" in self.kind else INTEGER)[operator]
+        truth = f"<{self.code.lanes} x i1>" if self.kind[0] == "<" else "i1"
+        return self.code.emit(truth if "cmp" in name else self.kind, f"{name} {a}, {b.name}")
+
+    def __getitem__(self, index: Any) -> "Value":
+        """The integer at that place in a table."""
+        return self.code.load("i64", self + 2 * index)
+
+    def to(self, kind: str, how: str = "bitcast") -> "Value":
+        return self.code.emit(kind, f"{how} {self} to {kind}")
+
+
+for _name in {*INTEGER, *FLOAT}:
+    setattr(Value, f"__{_name}__", functools.partialmethod(Value._apply, _name, False))
+    setattr(Value, f"__r{_name}__", functools.partialmethod(Value._apply, _name, True))
+
+
+class Variable:
+    """A value that changes in a loop. LLVM keeps it in a register."""
+
+    def __init__(self, first: Value) -> None:
+        self.code, self.kind = first.code, first.kind
+        self.place = Value(self.code, "ptr", f"%variable{len(self.code.variables)}")
+        self.code.variables.append(f"{self.place.name} = alloca {self.kind}")
+        self.set(first)
+
+    def get(self) -> Any:
+        return self.code.load(self.kind, self.place)
+
+    def set(self, value: Value) -> None:
+        self.code.store(value, self.place)
+
+
+class Code:
+    """One function. Its methods return `Value`s, typed as Any since their operators are made above."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine, self.lanes = machine, machine.lanes
+        self.vector, self.integers = f"<{self.lanes} x float>", f"<{self.lanes} x i32>"
+        self.lines: list[str] = []
+        self.variables: list[str] = []
+        self.declarations: set[str] = set()
+
+    def emit(self, kind: str, text: str) -> Any:
+        name = f"%v{len(self.lines)}"
+        self.lines.append(text if kind == "void" else f"{name} = {text}")
+        return Value(self, kind, name)
+
+    def constant(self, kind: str, number: float) -> Any:
+        text = str(number)
+        if "float" in kind:  # LLVM wants the bits of the double that equals the float
+            text = "0x" + struct.pack(">d", *struct.unpack("f", struct.pack("f", number))).hex()
+        element = kind.strip("<>").rpartition(" ")[2]
+        return Value(self, kind, f"splat ({element} {text})" if kind[0] == "<" else text)
+
+    def integer(self, x: Any) -> Any:
+        return x if isinstance(x, Value) else self.constant("i64", x)
+
+    def call(self, kind: str, function: Any, *args: Any) -> Any:
+        """`function` is an address, or the name of one of LLVM's own."""
+        values = [self.integer(x) for x in args]
+        if isinstance(function, str):
+            self.declarations.add(
+                f"declare {kind} @{function}({', '.join(x.kind for x in values)})"
+            )
+            name = f"@{function}"
+        else:
+            name = self.integer(function).to("ptr", "inttoptr").name
+        return self.emit(kind, f"call {kind} {name}({', '.join(map(str, values))})")
+
+    def select(self, condition: Value, a: Any, b: Any) -> Any:
+        a, b = (a, a.like(b)) if isinstance(a, Value) else (b.like(a), b)
+        return self.emit(a.kind, f"select {condition}, {a}, {b}")
+
+    def least(self, a: Any, b: Any) -> Any:
+        """If either is NaN, `a`."""
+        return self.select(a > b, b, a)
+
+    def most(self, a: Any, b: Any) -> Any:
+        return self.select(a < b, b, a)
+
+    # Memory. Where a mask is false, nothing is touched, and a load gives zero.
+
+    def load(self, kind: str, address: Value, mask: Value | None = None) -> Any:
+        if mask is None:
+            return self.emit(kind, f"load {kind}, {address}, align 4")
+        name, four = f"llvm.masked.load.v{self.lanes}f32.p0", self.constant("i32", 4)
+        return self.call(kind, name, address, four, mask, self.constant(kind, 0))
+
+    def store(self, value: Value, address: Value, mask: Value | None = None) -> None:
+        if mask is None:
+            self.emit("void", f"store {value}, {address}, align 4")
+        else:
+            name, four = f"llvm.masked.store.v{self.lanes}f32.p0", self.constant("i32", 4)
+            self.call("void", name, value, address, four, mask)
+
+    # Vectors
+
+    def shuffle(self, a: Value, b: Value, lanes: Any) -> Any:
+        """Those lanes of a and b, numbered as if the two were joined."""
+        chosen = ", ".join(f"i32 {lane}" for lane in lanes)
+        return self.emit(a.kind, f"shufflevector {a}, {b}, {self.integers} <{chosen}>")
+
+    def broadcast(self, x: Value) -> Any:
+        kind = f"<{self.lanes} x {x.kind}>"
+        first = self.emit(kind, f"insertelement {kind} poison, {x}, i32 0")
+        return self.shuffle(first, first, [0] * self.lanes)
+
+    def first_lanes(self, count: Value) -> Any:
+        """A mask."""
+        numbers = ", ".join(f"i32 {lane}" for lane in range(self.lanes))
+        limit = self.broadcast(self.least(count, self.lanes).to("i32", "trunc"))
+        return limit > Value(self, self.integers, f"<{numbers}>")
+
+    def fold(self, x: Value, combine: Callable[[Any, Any], Any]) -> Any:
+        """All the lanes into one float, by halves."""
+        for half in (8, 4, 2, 1):
+            if half < self.lanes:
+                x = combine(x, self.shuffle(x, x, [lane ^ half for lane in range(self.lanes)]))
+        return self.emit("float", f"extractelement {x}, i32 0")
+
+    # Control
+
+    @contextlib.contextmanager
+    def when(self, condition: Value, then_to: str = "") -> Iterator[None]:
+        label = f"if{len(self.lines)}"
+        self.lines += [f"br {condition}, label %{label}, label %end{label}", f"{label}:"]
+        yield
+        self.lines += [f"br label %{then_to or 'end' + label}", f"end{label}:"]
+
+    @contextlib.contextmanager
+    def as_long_as(self, test: Callable[[], Value]) -> Iterator[None]:
+        label = f"loop{len(self.lines)}"
+        self.lines += [f"br label %{label}", f"{label}:"]
+        with self.when(test(), label):
+            yield
+
+    @contextlib.contextmanager
+    def loop(self, stop: Any, step: Any = 1) -> Iterator[Any]:
+        """for i in range(0, stop, step)"""
+        counter = Variable(self.integer(0))
+        with self.as_long_as(lambda: counter.get() < stop):
+            yield (i := counter.get())
+            counter.set(i + step)
+
+    def by_vectors(self, count: Any, width: int = 1, rest: int = -1) -> Iterator[tuple[Any, list[Any]]]:
+        """Write a loop's body for runs of `width` vectors, and again, with masks, for what is
+        left over. `rest` is how many vectors that takes, if it is known."""
+        whole = count - count % (width * self.lanes)
+        with self.loop(whole, width * self.lanes) as j:
+            yield j, [None] * width
+        if rest:
+            with self.when(whole < count):
+                starts = range(0, (rest if rest > 0 else width) * self.lanes, self.lanes)
+                yield whole, [self.first_lanes(count - whole - start) for start in starts]
+
+
+_lock, _engines = threading.RLock(), list[Any]()  # machine code lives as long as its engine
+
+
+def native(signature: str) -> Callable[[Callable[..., None]], Callable[..., int]]:
+    """Decorates `write(code, arguments, *options)`. Calling the result with a machine and those
+    options gives the function's address. In `signature`, p is an address and i an integer."""
+
+    def decorate(write: Callable[..., None]) -> Callable[..., int]:
+        @functools.cache
+        def address(machine: Machine, *options: Any) -> int:
+            code, kinds = Code(machine), [{"p": "ptr", "i": "i64"}[c] for c in signature]
+            arguments = [Value(code, kind, f"%argument{k}") for k, kind in enumerate(kinds)]
+            write(code, arguments, *options)
+            head = f"define void @function({', '.join(map(str, arguments))}) nounwind {{"
+            with _lock:
+                return _assemble([*code.declarations, head, *code.variables, *code.lines], machine)
+
+        return address
+
+    return decorate
+
+
+def _assemble(lines: list[str], machine: Machine) -> int:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(machine.triple).create_target_machine(
+        machine.cpu, machine.features, opt=2, jit=True
+    )
+    module = llvm.parse_assembly("\n".join([*lines, "ret void }"]))
+    module.triple = machine.triple
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()  # variables into registers
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    return _load(module, target)
+
+
+def _load(module: Any, target: Any) -> int:
+    _engines.append(engine := llvm.create_mcjit_compiler(module, target))
+    engine.finalize_object()
+    return int(engine.get_function_address("function"))

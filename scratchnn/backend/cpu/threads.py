@@ -1,0 +1,205 @@
+"""Sharing work among the cores.
+
+A job is a few calls, repeated for some time steps, and cut into a grid of parts that need nothing
+from one another. Each thread takes the next part that is left, the caller too. So no one waits for
+a thread that is asleep, or that has lost its core to another program.
+"""
+
+import ctypes
+import os
+import sys
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scratchnn.backend.cpu.assembler import Code, Variable, native, this_machine
+from scratchnn.backend.cpu.memory import DATA_FIELD, aligned
+from scratchnn.backend.tracing import View
+
+ROUTINE = "ppiip"  # a call gets: its operands' addresses, its table, rows, columns, and scratch
+MAX_OPERANDS = 512
+SCRATCH = 1 << 17  # floats, for each thread
+PATIENCE = 1500  # a helper looks for work so many times, for a millisecond or two, and then sleeps
+BUSY, LEFT, UNFINISHED, JOB, ARRAYS, TIME = 0, 8, 16, 9, 10, 11  # places on the board
+
+
+class Operand(NamedTuple):
+    view: View
+    part_down: int = 0  # how far it moves from one part of the grid to the next
+    part_across: int = 0
+
+
+class Call(NamedTuple):
+    function: int
+    rows: tuple[int, int]  # in all, and in a part
+    columns: tuple[int, int]
+    operands: list[Operand]
+    table: list[int]
+
+
+class Job(NamedTuple):
+    calls: list[Call]
+    grid: tuple[int, int]
+    steps: int = 1
+
+    def encoded(self) -> list[int]:
+        """As the machine code reads it. A job and a call both begin with their length."""
+        words = [self.grid[0] * self.grid[1], self.grid[1], self.steps, len(self.calls)]
+        for function, rows, columns, operands, table in self.calls:
+            call = [function, *rows, *columns, len(operands)]
+            for view, *moves in operands:
+                call += view.array, view.offset, *moves, view.step, view.flip
+            words += [1 + len(call) + len(table), *call, *table]
+        return [1 + len(words), *words]
+
+
+@native("piipp")
+def _do_part(code: Code, arguments: list[Any]) -> None:
+    job, part, first_time, arrays, scratch = arguments
+    i, j = part // job[2], part % job[2]
+    with code.loop(job[3]) as step:
+        t, next_call = first_time + step, Variable(job + 2 * 5)
+        with code.loop(job[4]):
+            call = next_call.get()
+            next_call.set(call + 2 * call[0])
+            with code.loop(call[6]) as k:
+                x = call + 2 * (7 + 6 * k)
+                offset = x[1] + i * x[2] + j * x[3] + t * x[4] + (t & 1) * x[5]
+                array = code.load("ptr", arrays + 2 * x[0])
+                code.store(code.load("ptr", array + DATA_FIELD // 4) + offset, scratch + 2 * k)
+            rows, columns = (
+                code.least(call[n + 1], call[n] - k * call[n + 1]) for n, k in ((2, i), (4, j))
+            )
+            table = call + 2 * (7 + 6 * call[6])
+            code.call("void", call[1], scratch, table, rows, columns, scratch + 2 * MAX_OPERANDS)
+
+
+def _read(code: Code, board: Any, place: int) -> Any:
+    return code.emit("i64", f"load atomic i64, {board + 2 * place} acquire, align 8")
+
+
+def _change(code: Code, how: str, board: Any, place: int, value: Any) -> Any:
+    """In one go that no other thread can come between. Returns the old value."""
+    return code.emit("i64", f"atomicrmw {how} {board + 2 * place}, {code.integer(value)} acq_rel")
+
+
+def _take_parts(code: Code, board: Any, scratch: Any) -> None:
+    with code.as_long_as(lambda: _read(code, board, LEFT) > 0):
+        left = _change(code, "sub", board, LEFT, 1)
+        with code.when(left > 0):  # the job cannot end before this part does, so it can be read
+            job, arrays = (code.load("ptr", board + 2 * place) for place in (JOB, ARRAYS))
+            code.call(
+                "void", _do_part(code.machine), job, job[1] - left, board[TIME], arrays, scratch
+            )
+            _change(code, "sub", board, UNFINISHED, 1)
+
+
+def _wait(code: Code, board: Any, place: int, until_zero: bool) -> None:
+    """Watch a number for a moment. If it does not change, offer the core to other threads."""
+    looks = Variable(code.integer(0))
+
+    def is_waiting() -> Any:
+        return _read(code, board, place) > 0 if until_zero else _read(code, board, place) <= 0
+
+    with code.as_long_as(lambda: is_waiting() & (looks.get() < 50)):
+        looks.set(looks.get() + 1)
+        if code.machine.triple.startswith("x86"):
+            code.call("void", "llvm.x86.sse2.pause")
+    with code.when(is_waiting()):
+        if sys.platform == "win32":
+            system = ctypes.windll.kernel32.SwitchToThread
+        else:
+            system = ctypes.CDLL(None).sched_yield
+        code.call("void", ctypes.cast(system, ctypes.c_void_p).value)
+
+
+@native("pppp")
+def _run(code: Code, arguments: list[Any]) -> None:
+    """`program` is a list of rounds. A round is its jobs, one after another, for some time steps."""
+    program, arrays, board, scratch = arguments
+    place = Variable(program + 2)
+    with code.loop(program[0]):
+        round_ = place.get()
+        with code.loop(round_[0]) as t:
+            place.set(round_ + 4)
+            with code.loop(round_[1]):
+                job, is_shared = place.get(), Variable(code.integer(0))
+                place.set(job + 2 * job[0])
+                with code.when(job[1] > 1):  # another caller may be using the helpers
+                    is_shared.set(1 - _change(code, "xchg", board, BUSY, 1))
+                with code.when(is_shared.get() == 0), code.loop(job[1]) as part:
+                    code.call("void", _do_part(code.machine), job, part, t, arrays, scratch)
+                with code.when(is_shared.get() == 1):
+                    for where, value in (
+                        (JOB, job),
+                        (ARRAYS, arrays),
+                        (TIME, t),
+                        (UNFINISHED, job[1]),
+                    ):
+                        code.store(value, board + 2 * where)
+                    _change(code, "xchg", board, LEFT, job[1])
+                    _take_parts(code, board, scratch)
+                    with code.as_long_as(lambda: _read(code, board, UNFINISHED) > 0):
+                        _wait(code, board, UNFINISHED, until_zero=True)
+                    _change(code, "xchg", board, BUSY, 0)
+
+
+@native("pp")
+def _help(code: Code, arguments: list[Any]) -> None:
+    board, scratch = arguments
+    idle = Variable(code.integer(0))
+    with code.as_long_as(lambda: idle.get() < PATIENCE):
+        idle.set(code.select(_read(code, board, LEFT) > 0, 0, idle.get() + 1))
+        _take_parts(code, board, scratch)
+        _wait(code, board, LEFT, until_zero=False)
+
+
+def _lasting(floats: int) -> tuple[np.ndarray, int]:
+    """Memory that begins with zeros, and its address."""
+    memory = aligned((floats,))
+    memory[:64] = 0
+    return memory, memory.ctypes.data
+
+
+class Pool(threading.local):
+    """Each calling thread has scratch memory of its own. They all share the helpers."""
+
+    board, helpers, asleep = _lasting(64), list[threading.Thread](), list[Any]()
+
+    def __init__(self) -> None:
+        self.scratch = _lasting(2 * MAX_OPERANDS + SCRATCH)
+        addresses = [ctypes.c_void_p] * 2
+        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_char_p] * 2, *addresses)(_run(this_machine()))
+
+    def run(self, program: bytes, arrays: bytes, helpers: int) -> None:
+        """ctypes lets go of Python's lock for the length of the call."""
+        if len(self.helpers) - len(self.asleep) < helpers:
+            self._wake(helpers)
+        self._run(program, arrays, self.board[1], self.scratch[1])
+
+    def _wake(self, helpers: int) -> None:
+        while len(self.helpers) < helpers:
+            work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(_help(this_machine()))
+            self.helpers.append(threading.Thread(target=self._serve, args=[work], daemon=True))
+            self.helpers[-1].start()
+        try:
+            while len(self.helpers) - len(self.asleep) < helpers:
+                self.asleep.pop().release()
+        except IndexError:  # another caller has just woken it
+            pass
+
+    def _serve(self, work: Any) -> None:
+        bell, board, scratch = threading.Lock(), self.board, self.scratch
+        while bell.acquire():
+            work(board[1], scratch[1])
+            self.asleep.append(bell)
+
+    @classmethod
+    def forget_helpers(cls) -> None:
+        cls.board, cls.helpers, cls.asleep = _lasting(64), [], []
+
+
+pool = Pool()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=Pool.forget_helpers)  # a child has no threads

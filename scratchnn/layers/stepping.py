@@ -1,0 +1,67 @@
+"""Using a network: its own forward pass, with the state as an argument and a result.
+
+This is the one decoding step. It runs the code that was trained, a reader's changes included.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from scratchnn.backend.replay import can_replay, kept_replay
+from scratchnn.layers.indices import already_checked
+from scratchnn.layers.state import Carrier
+from scratchnn.layers.walk import for_use, walk
+
+States = Sequence[Any] | None  # one for each layer that carries a state; None is the very start
+
+
+def carriers(network: Any) -> list[Any]:
+    """The layers that carry a state: ours, and any that are written as the book's are."""
+    return [
+        x
+        for x in walk(network)
+        if isinstance(x, Carrier) or "h" in getattr(x, "__dict__", ()) and hasattr(x, "set_state")
+    ]
+
+
+def state_of(layer: Any) -> Any:
+    return layer.state if isinstance(layer, Carrier) else [layer.h, getattr(layer, "c", None)]
+
+
+def put_state(layer: Any, state: Any) -> None:
+    if isinstance(layer, Carrier):
+        layer.state = state
+    else:
+        layer.h, layer.c = state
+
+
+def stepper(
+    network: Any, run: Callable[..., Any], *, one_token: bool = False
+) -> Callable[..., tuple[Any, States]]:
+    """`run(network, *inputs)` as a function (states, *inputs) -> (its result, the next states).
+
+    Stateful layers go on from the states. If a sequence comes `one_token` a call, all layers do.
+    """
+
+    def new_step() -> Callable[..., tuple[Any, States]]:
+        used = for_use(network)
+        layers = [x for x in carriers(used) if one_token or getattr(x, "stateful", False)]
+
+        def step(states: States, *inputs: Any) -> tuple[Any, States]:
+            if states is None:
+                getattr(used, "reset_state", lambda: None)()
+            for k, layer in enumerate(layers):
+                if states is None:
+                    layer.reset_state()
+                else:
+                    put_state(layer, states[k])
+                layer.resumed = () if states is None else states[k]
+            return run(used, *inputs), [state_of(layer) for layer in layers]
+
+        return step
+
+    parts = walk(network)
+    return (
+        kept_replay(parts, run, lambda: already_checked()(new_step()))
+        if can_replay(parts, one_token)
+        else new_step()
+    )

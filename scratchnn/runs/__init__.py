@@ -1,0 +1,1 @@
+"""What a long run needs: checkpoints, interrupts, several processes, graphs and progress."""
