@@ -54,7 +54,11 @@ class Training(Runner):
         return float(loss)
 
     def gpu_bytes(self) -> int:
-        graphs = recorder.pool.total_bytes() if (recorder := getattr(self.step.replayed, "recorder", None)) else 0
+        graphs = (
+            recorder.pool.total_bytes()
+            if (recorder := getattr(self.step.replayed, "recorder", None))
+            else 0
+        )
         return super().gpu_bytes() + graphs
 
 

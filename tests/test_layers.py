@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import scratchnn as nn
+from scratchnn.layers.activations import log_softmax
 
 
 def ids(*shape, stop=V):
@@ -169,3 +170,12 @@ def test_label_smoothing_is_the_loss_against_a_softened_target_and_only_in_train
     for layer.loss.train_flg, share in [(True, 0.2), (False, 0)]:
         target = (1 - share) * np.eye(V)[ts] + share / V
         assert_close(layer.forward(hs, ts), -(target * log_p).sum(axis=2).mean())
+
+
+@pytest.mark.parametrize("offset", [-200, -33, -25, 0, 25, 33, 200])
+def test_the_loss_is_as_precise_at_any_offset(offset):
+    scores, labels = np.random.randn(70, 3000).astype("f"), np.random.randint(3000, size=70)
+    scores[50:] += offset
+    layer, log_p = nn.SoftmaxWithLoss(), log_softmax(scores.astype(float))
+    assert_close(layer.forward(scores, labels), -log_p[np.arange(70), labels].mean(), 1e-6)
+    assert_close(layer.backward() * 70, np.exp(log_p) - (labels[:, None] == np.arange(3000)), 1e-6)

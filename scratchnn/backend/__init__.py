@@ -30,7 +30,8 @@ from scratchnn.backend.scan import scan
 
 __all__ = [
     "Array",
-    "Scalars", "add",
+    "Scalars",
+    "add",
     "concatenate",
     "describe_device",
     "fused",

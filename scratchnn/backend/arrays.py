@@ -121,7 +121,7 @@ def _squares_by_row(arrays: Sequence[Array]) -> list[Array]:
 
 
 def may_be_true(condition: Array) -> bool:
-    """Whether any element is true, to skip needless work. Asking a GPU would mean waiting for it."""
+    """Whether any element is true, to skip needless work. A GPU is not asked: it would wait."""
     return not isinstance(condition, np.ndarray | np.generic) or bool(condition.any())
 
 
@@ -157,7 +157,7 @@ def _blas() -> Any:
 
 @contextlib.contextmanager
 def quiet_blas() -> Iterator[None]:
-    """For NumPy's linear algebra. Once woken, its threads keep their cores busy for a long while."""
+    """For NumPy's linear algebra. Once woken, its threads keep their cores busy for long."""
     with _blas().limit(limits=1) if current.fuse and not current.gpu else contextlib.nullcontext():
         yield
 

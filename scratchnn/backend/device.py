@@ -53,7 +53,6 @@ class _Current:
     replay: bool = CAN_COMPILE
 
 
-
 current = _Current()
 
 

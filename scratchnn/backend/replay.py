@@ -100,7 +100,11 @@ def frozen_values(parts: Sequence[Any]) -> list[Any]:
     for part in parts:
         attributes = getattr(part, "__dict__", {}).items()
         values += [x for x in attributes if isinstance(x[1], int | float) and x[0][0] != "_"]
-        values += [id(part), getattr(type(part), "forward", None), getattr(getattr(part, "cell", None), "forward", None)]
+        values += [
+            id(part),
+            getattr(type(part), "forward", None),
+            getattr(getattr(part, "cell", None), "forward", None),
+        ]
     return [*values, *map(id, getattr(parts[0], "params", ()))]
 
 

@@ -162,6 +162,8 @@ class Symbol(NDArrayOperatorsMixin):
     @property
     def T(self) -> "Symbol":
         rows, columns = self.shape
+        if self.node.name == "T":
+            return self._viewed(Symbol(self.trace, self.node.operands[0], (columns, rows)))
         return self._viewed(self._new("T", [self], (columns, rows)))
 
     def join(self, *others: Any) -> "Symbol":

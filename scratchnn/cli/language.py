@@ -14,7 +14,7 @@ from scratchnn.datasets.corpus import are_lists, read_corpus, split_corpus
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import CELLS
 from scratchnn.models.growing import with_vocabulary
-from scratchnn.models.language import Rnnlm
+from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify
 from scratchnn.pipelines.writer import Writer
 from scratchnn.shipped import corpus_path
@@ -173,7 +173,7 @@ def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None
     return recipe.fitted(tokens, weights, readings, keep_batch)
 
 
-def new_model(recipe: Recipe, corpus: Corpus, start: Writer | None) -> Rnnlm:
+def new_model(recipe: Recipe, corpus: Corpus, start: Writer | None) -> LanguageModel:
     if start is None:
         return recipe.new_model(len(corpus.tokenizer), corpus.ids["train"])
     return with_vocabulary(start.model, len(corpus.tokenizer), **recipe.regularisation())

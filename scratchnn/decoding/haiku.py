@@ -67,12 +67,12 @@ class HaikuRules:
         texts, log_chance = [""] * len(ids), np.zeros(len(ids))
         while going := [row for row, place in enumerate(places) if place is not None]:
             scores, state = step(state, to_device(ids))
-            log_p = log_softmax(to_cpu(scores).astype(np.float64))
+            log_p = to_cpu(log_softmax(scores))
             allowed = np.full_like(log_p, -np.inf)
             moves = [self.moves(places[row]) for row in going]
             legal = np.repeat(going, list(map(len, moves))), [i for move in moves for i in move]
             allowed[legal] = log_p[legal]
-            log_chance[going] += np.logaddexp.reduce(allowed[going], axis=1)
+            log_chance[going] += np.log(np.exp(allowed[going], dtype=float).sum(axis=1) + 1e-300)
             ids[going] = sampler.draw(allowed[going])
             for row, move, drawn in zip(going, moves, ids[going].tolist(), strict=True):
                 places[row] = move[drawn]

@@ -42,17 +42,16 @@ class Sampler:
         self.temperature, self.skipped = temperature, skipped
         self.top_k, self.top_p = top_k and min(top_k, vocab_size), top_p
         self.generator = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-        self._ahead = np.empty((0, vocab_size))
 
     def draw(self, scores: np.ndarray) -> np.ndarray:
         """(N, V) -> ids, (N,)."""
-        scores = scores.astype(np.float64)
+        scores = scores.copy()
         if len(self.skipped):
             scores[:, self.skipped] = -np.inf
-        if self.temperature == 0:
+        if self.temperature < 1e-10:
             return scores.argmax(axis=1)
         if self.temperature != 1:
-            scores /= max(self.temperature, 1e-100)
+            scores /= self.temperature
         if self.top_k is not None:
             kth = np.partition(scores, -self.top_k, axis=1)[:, -self.top_k, None]
             scores[scores < kth] = -np.inf
@@ -61,17 +60,10 @@ class Sampler:
             needed = (softmax(falling).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
             scores[scores < falling[np.arange(len(scores)), needed, None]] = -np.inf
 
-        # A race: token v arrives after a random wait with mean 1 / exp(scores[v]). The chance
-        # that it comes first is exactly softmax(scores)[v]. (This is the Gumbel-max trick.)
-        scores -= self._log_waits(*scores.shape)
-        return scores.argmax(axis=1)
-
-    def _log_waits(self, N: int, V: int) -> np.ndarray:
-        """(N, V). They are drawn many rows ahead, since a call costs more than a short row."""
-        if len(self._ahead) < N:
-            self._ahead = np.log(self.generator.standard_exponential((max(N, 4096 // V), V)))
-        waits, self._ahead = self._ahead[:N], self._ahead[N:]
-        return waits
+        # Lay the chances end to end, and see which of them a random point falls in.
+        ends = softmax(scores).cumsum(axis=1, dtype=np.float64)  # (N, V)
+        points = ends[:, -1:] * self.generator.random((len(ends), 1))
+        return (ends > points).argmax(axis=1)
 
     def run(self, step: Step, state: Any, ids: np.ndarray) -> Iterator[np.ndarray]:
         """After `ids`, (N,), the next token of each row, and the next, for as long as is asked."""

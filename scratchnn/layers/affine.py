@@ -1,6 +1,6 @@
 """The fully connected layer: y = x @ W + b.
 
-`@fused` changes no result. It lets the back end compile the function; read on as if it were not there.
+`@fused` lets the back end compile a function. Read on as if it were not there.
 """
 
 from scratchnn.backend import Array, fused, matmul

@@ -111,7 +111,9 @@ class Joined(list[Array]):
 @functools.lru_cache(4096)
 def _fits(shape: tuple[int, ...], needed: tuple[int | str, ...]) -> bool:
     pairs = zip(shape, needed, strict=False)
-    return len(shape) == len(needed) and all(n > 0 if isinstance(m, str) else n == m for n, m in pairs)
+    return len(shape) == len(needed) and all(
+        n > 0 if isinstance(m, str) else n == m for n, m in pairs
+    )
 
 
 def expect_shape(name: str, x: Array, *shape: int | str) -> None:

@@ -22,6 +22,8 @@ def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None)
     if array.dtype.kind not in "iu":
         raise InputError(f"{name} must be integers, not {array.dtype}")
     array = array.astype(np.int64, copy=False)  # NumPy 2.0 can crash comparing bytes with -1
+    if array.size and array.min() >= 0 and array.max() < stop:
+        return array
     wrong = (array < 0) | (array >= stop)
     if ignore is not None:
         wrong &= array != ignore

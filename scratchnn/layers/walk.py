@@ -1,7 +1,7 @@
-"""Finding the layers inside a model, even one of a reader's own: a layer is whatever has `backward`."""
+"""Finding the layers inside any model, a reader's too. A layer is whatever has `backward`."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import MethodType
 from typing import Any
 
@@ -16,18 +16,19 @@ NOT_LAYERS = {
     "config",
     "first_layout",
 }
-CONTAINERS = (list, tuple, dict)
+CONTAINERS, PLAIN = (list, tuple, dict), {bool, int, float, str, slice, type(None)}
 
 
-def _is_a_layer(value: Any) -> bool:
-    return hasattr(value, "backward") and not isinstance(value, type)
-
-
-def _layers_in(value: Any) -> list[Any]:
-    if isinstance(value, CONTAINERS):
-        items = value.values() if isinstance(value, dict) else value
-        return [layer for item in items for layer in _layers_in(item)]
-    return [value] if _is_a_layer(value) else []
+def _layers_in(values: Iterable[Any]) -> list[Any]:
+    found = []
+    for value in values:
+        if type(value) in PLAIN:
+            continue
+        if isinstance(value, CONTAINERS):
+            found += _layers_in(value.values() if isinstance(value, dict) else value)
+        elif hasattr(value, "backward") and not isinstance(value, type):
+            found.append(value)
+    return found
 
 
 def walk(model: Any) -> list[Any]:
@@ -57,7 +58,7 @@ def training(model: Any, train_flg: bool) -> Iterator[None]:
 
 
 def for_use(model: Any) -> Any:
-    """The same network on the same weights, with dropout off, and with states and caches of its own.
+    """The same network on the same weights, with dropout off, and its own states and caches.
 
     Scoring and decoding run on such a copy. So they change nothing in the model, and several
     threads can use one model at once.
@@ -68,7 +69,7 @@ def for_use(model: Any) -> Any:
     def copied(value: Any) -> Any:
         if type(value) is MethodType:
             return MethodType(value.__func__, copied(value.__self__))
-        if not (isinstance(value, CONTAINERS) and _layers_in(value)):
+        if not (isinstance(value, CONTAINERS) and _layers_in([value])):
             return copies.get(id(value), value)
         if isinstance(value, dict):
             return {name: copied(item) for name, item in value.items()}

@@ -4,10 +4,10 @@ from typing import Any
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
-from scratchnn.models.language import Rnnlm
+from scratchnn.models.language import LanguageModel
 
 
-def with_vocabulary(model: Rnnlm, vocab_size: int, **changes: Any) -> Rnnlm:
+def with_vocabulary(model: LanguageModel, vocab_size: int, **changes: Any) -> LanguageModel:
     """A copy whose further tokens start untrained, and rare. `changes` may set dropout and such."""
     if vocab_size < model.vocab_size:
         raise InputError(f"a vocabulary of {model.vocab_size:,} cannot shrink to {vocab_size:,}")
@@ -15,7 +15,7 @@ def with_vocabulary(model: Rnnlm, vocab_size: int, **changes: Any) -> Rnnlm:
     grown = type(model)(**config)
     for new, old in zip(grown.params, model.params, strict=True):
         new[tuple(slice(size) for size in old.shape)] = old
-    grown.output.affine.params[1][model.vocab_size :] = float(
-        to_cpu(model.output.affine.params[1]).min()
-    )
+    grown.params[-1][model.vocab_size :] = float(
+        to_cpu(model.params[-1]).min()
+    )  # the output's bias
     return grown

@@ -45,7 +45,7 @@ class Encoder(Composite):
 
 
 class Decoder(Composite):
-    """The answer so far, (N, T) ids, and the encoder's h -> scores for each next token, (N, T, V)."""
+    """The answer so far, (N, T) ids, and the encoder's h -> the next tokens' scores, (N, T, V)."""
 
     peeks, looks_back = False, False  # whether the gates, and the output, read H more columns
     source_lengths: Array | None = None  # of the questions, if some are padded
@@ -72,7 +72,7 @@ class Decoder(Composite):
         return self.lstm.dh
 
     def generate(self, h: Any, start_id: int, sample_size: int) -> list[int]:
-        """For one question: the likeliest token, again and again, each fed back as the next input."""
+        """For one question. The likeliest token at each step is fed back as the next input."""
         step, state = answer_step(self, h, self.source_lengths)
         return list(greedy(step, state, start_ids(start_id, 1), sample_size)[0].tolist())
 

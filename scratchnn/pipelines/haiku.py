@@ -1,5 +1,6 @@
 """Haiku from a Writer that reads by character."""
 
+import functools
 from typing import Any
 
 from scratchnn.decoding.haiku import PATTERN, HaikuRules, Place
@@ -39,12 +40,22 @@ def haiku(
 def _rules_for(writer: Writer) -> HaikuRules:
     if writer.tokenizer.level != "char":
         raise InputError("haiku are written by character: train a model with --level char")
-    poems = writer.poems or Poems.of(corpus_path("haiku.txt").read_text("utf-8"))
-    known = set(writer.tokenizer.tokens)
-    counts = {word: syllables(word) or 0 for word in poems.words if known.issuperset(word)}
+    words = (writer.poems or _shipped_poems()).words
+    return _rules(tuple(words), tuple(writer.tokenizer.tokens))
+
+
+@functools.cache
+def _shipped_poems() -> Poems:
+    return Poems.of(corpus_path("haiku.txt").read_text("utf-8"))
+
+
+@functools.lru_cache(2)
+def _rules(words: tuple[str, ...], tokens: tuple[str, ...]) -> HaikuRules:
+    known = set(tokens)
+    counts = {word: syllables(word) or 0 for word in words if known.issuperset(word)}
     if 1 not in counts.values() or not known.issuperset(" \n"):
         raise InputError("syllables are counted in English, and this model cannot write English")
-    return HaikuRules(counts, writer.tokenizer.tokens)
+    return HaikuRules(counts, tokens)
 
 
 def _lay_out(start: str) -> tuple[str, Place]:

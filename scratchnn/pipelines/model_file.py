@@ -60,8 +60,8 @@ def save(
         )
     if model.layout() != model.first_layout:
         raise InputError(
-            "a layer was replaced, or a weight by one of another shape, or a tie was made or undone, "
-            "so its sizes no longer describe the model. Write params[k][...] = W, or use save_params"
+            "a layer, a weight's shape or a tie has been changed, so the model's sizes no longer "
+            "describe it. Write params[k][...] = W, or use save_params"
         )
     weights = [to_cpu(param) for param in distinct(model.params)]
     config = model.config | {"dtype": weights[0].dtype.name}

@@ -10,7 +10,7 @@ from scratchnn.backend import to_cpu
 from scratchnn.layers.gru import GRUCell
 from scratchnn.layers.lstm import LSTMCell
 from scratchnn.layers.walk import for_use
-from scratchnn.models.language import Rnnlm
+from scratchnn.models.language import LanguageModel
 
 # What a cell's forward leaves in its cache, by place.
 CACHED: dict[Any, dict[str, int]] = {
@@ -27,7 +27,7 @@ FEATURES = {
 BEST = 3  # units to list for each feature
 
 
-def record(model: Rnnlm, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def record(model: LanguageModel, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """By name, each signal just after each token is read, (T, H); and the scores, (T, V)."""
     signals, used = {}, for_use(model)
     used.reset_state()

@@ -26,7 +26,9 @@ def upgraded(
     tally |= {name: targets_a_step * tally[name] for name in ("epoch_loss", "recent_loss")}
 
     # An encoder-decoder's output layer was not inside its decoder, so its dropout was listed first.
-    first = model.decoder.affine.dropout if isinstance(model, Seq2seq) and model.vocab_size else None
+    first = (
+        model.decoder.affine.dropout if isinstance(model, Seq2seq) and model.vocab_size else None
+    )
     old_order = sorted(carried.dropouts, key=lambda dropout: dropout is not first)
 
     record = [header["history"], *header["losses"]]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, get_device
-from scratchnn.backend.replay import can_replay
 from scratchnn.backend.processes import world
+from scratchnn.backend.replay import can_replay
 from scratchnn.errors import DivergedError
 from scratchnn.layers.tied import remove_duplicate
 from scratchnn.layers.walk import walk

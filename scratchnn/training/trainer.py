@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from scratchnn.backend import Array
-from scratchnn.backend.replay import frozen_values
 from scratchnn.backend.processes import world
+from scratchnn.backend.replay import frozen_values
 from scratchnn.errors import check_keywords
 from scratchnn.layers.walk import walk
 from scratchnn.notices import notify

@@ -1,4 +1,4 @@
-"""Writing LLVM's assembly language with Python's operators, and turning it into machine code.
+"""Writing LLVM's assembly language with Python's operators, so that a kernel reads like Python.
 
 A `Value` is a register: an integer, an address, or a vector of floats. Arithmetic on values
 computes nothing. It adds a line to the function that is being written.
@@ -7,11 +7,10 @@ computes nothing. It adds a line to the function that is being written.
 import contextlib
 import functools
 import struct
-import threading
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-import llvmlite.binding as llvm
+from scratchnn.backend.cpu.machine import Machine, load
 
 INTEGER = {"add": "add", "sub": "sub", "mul": "mul", "floordiv": "sdiv", "mod": "srem"}
 INTEGER |= {"and": "and", "or": "or", "lshift": "shl", "rshift": "ashr"}
@@ -19,22 +18,6 @@ INTEGER |= {"lt": "icmp slt", "gt": "icmp sgt", "le": "icmp sle", "ge": "icmp sg
 FLOAT = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "truediv": "fdiv"}
 FLOAT |= {"lt": "fcmp olt", "gt": "fcmp ogt", "le": "fcmp ole", "ge": "fcmp oge", "eq": "fcmp oeq"}
 FLOAT |= {"ne": "fcmp une"}
-
-
-class Machine(NamedTuple):
-    triple: str
-    cpu: str
-    features: str
-    lanes: int  # floats in a vector register
-    registers: int
-
-
-@functools.cache
-def this_machine() -> Machine:
-    features, triple = llvm.get_host_cpu_features(), llvm.get_process_triple()
-    lanes = 16 if features.get("avx512f") else 8 if features.get("avx") else 4
-    registers = 16 if triple.startswith("x86") and lanes < 16 else 32
-    return Machine(triple, llvm.get_host_cpu_name(), features.flatten(), lanes, registers)
 
 
 class Value:
@@ -85,7 +68,7 @@ class Variable:
 
 
 class Code:
-    """One function. Its methods return `Value`s, typed as Any since their operators are made above."""
+    """One function, as it is being written. Its methods return `Value`s."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine, self.lanes = machine, machine.lanes
@@ -118,7 +101,7 @@ class Code:
             )
             name = f"@{function}"
         else:
-            name = self.integer(function).to("ptr", "inttoptr").name
+            name = function.to("ptr", "inttoptr").name
         return self.emit(kind, f"call {kind} {name}({', '.join(map(str, values))})")
 
     def select(self, condition: Value, a: Any, b: Any) -> Any:
@@ -146,6 +129,12 @@ class Code:
         else:
             name, four = f"llvm.masked.store.v{self.lanes}f32.p0", self.constant("i32", 4)
             self.call("void", name, value, address, four, mask)
+
+    def prefetch(self, address: Value) -> None:
+        """A hint that the memory will soon be read. Any address is allowed."""
+        self.call(
+            "void", "llvm.prefetch.p0", address, *(self.constant("i32", k) for k in (0, 3, 1))
+        )
 
     # Vectors
 
@@ -196,7 +185,9 @@ class Code:
             yield (i := counter.get())
             counter.set(i + step)
 
-    def by_vectors(self, count: Any, width: int = 1, rest: int = -1) -> Iterator[tuple[Any, list[Any]]]:
+    def by_vectors(
+        self, count: Any, width: int = 1, rest: int = -1
+    ) -> Iterator[tuple[Any, list[Any]]]:
         """Write a loop's body for runs of `width` vectors, and again, with masks, for what is
         left over. `rest` is how many vectors that takes, if it is known."""
         whole = count - count % (width * self.lanes)
@@ -206,9 +197,6 @@ class Code:
             with self.when(whole < count):
                 starts = range(0, (rest if rest > 0 else width) * self.lanes, self.lanes)
                 yield whole, [self.first_lanes(count - whole - start) for start in starts]
-
-
-_lock, _engines = threading.RLock(), list[Any]()  # machine code lives as long as its engine
 
 
 def native(signature: str) -> Callable[[Callable[..., None]], Callable[..., int]]:
@@ -222,30 +210,9 @@ def native(signature: str) -> Callable[[Callable[..., None]], Callable[..., int]
             arguments = [Value(code, kind, f"%argument{k}") for k, kind in enumerate(kinds)]
             write(code, arguments, *options)
             head = f"define void @function({', '.join(map(str, arguments))}) nounwind {{"
-            with _lock:
-                return _assemble([*code.declarations, head, *code.variables, *code.lines], machine)
+            body = [*code.variables, *code.lines, "ret void }"]
+            return load("\n".join([*sorted(code.declarations), head, *body]), machine)
 
         return address
 
     return decorate
-
-
-def _assemble(lines: list[str], machine: Machine) -> int:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    target = llvm.Target.from_triple(machine.triple).create_target_machine(
-        machine.cpu, machine.features, opt=2, jit=True
-    )
-    module = llvm.parse_assembly("\n".join([*lines, "ret void }"]))
-    module.triple = machine.triple
-    module.verify()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()  # variables into registers
-    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
-    return _load(module, target)
-
-
-def _load(module: Any, target: Any) -> int:
-    _engines.append(engine := llvm.create_mcjit_compiler(module, target))
-    engine.finalize_object()
-    return int(engine.get_function_address("function"))

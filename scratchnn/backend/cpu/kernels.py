@@ -7,8 +7,9 @@ import math
 import struct
 from typing import Any
 
-from scratchnn.backend.cpu.assembler import Code, Machine, Variable, native
+from scratchnn.backend.cpu.assembler import Code, Variable, native
 from scratchnn.backend.cpu.functions import FUNCTIONS
+from scratchnn.backend.cpu.machine import Machine
 from scratchnn.backend.cpu.threads import ROUTINE, Call, Operand
 from scratchnn.backend.planning import Instruction, Kernel
 from scratchnn.backend.tracing import UntraceableError

@@ -9,7 +9,7 @@ DATA_FIELD = object.__basicsize__  # where NumPy's C interface has an array's ad
 
 
 def aligned(shape: tuple[int, ...], dtype: str = "f") -> np.ndarray:
-    """Empty, and starting on a cache line. A vector that lies across two lines is slower to load."""
+    """Empty, and starting on a cache line. A vector across two lines is slower to load."""
     size = math.prod(shape)
     memory = np.empty(size + LINE, dtype)
     start = -memory.ctypes.data // 4 % LINE

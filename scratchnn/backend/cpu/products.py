@@ -8,7 +8,9 @@ so that it is read from one end to the other. A loop through time packs its weig
 import math
 from typing import Any
 
-from scratchnn.backend.cpu.assembler import Code, Machine, Variable, native
+from scratchnn.backend.cpu.assembler import Code, Variable, native
+from scratchnn.backend.cpu.machine import Machine
+from scratchnn.backend.cpu.memory import LINE
 from scratchnn.backend.cpu.threads import ROUTINE, Call, Operand
 from scratchnn.backend.planning import Plan, Product
 from scratchnn.backend.tracing import UntraceableError, View
@@ -78,7 +80,9 @@ def _pack(code: Code, arguments: list[Any], is_transposed: bool) -> None:
         with code.loop(K) as k:
             for j, masks in code.by_vectors(columns, width // lanes):
                 for v, mask in enumerate(masks):
-                    x = code.load(code.vector, b + (k * stride + j) + v * lanes, mask)
+                    source = b + (k * stride + j) + v * lanes
+                    code.prefetch(source + stride * STREAMS)
+                    x = code.load(code.vector, source, mask)
                     code.store(x, out + (j * depth + k * width) + v * lanes)
         return
     with code.loop(columns, lanes) as j:
@@ -127,6 +131,7 @@ def _blocks(code: Code, arguments: list[Any]) -> None:
             with code.when(a_across > 1):  # a transpose: gather the strip's columns first
                 masks = [code.first_lanes(height - n) for n in range(0, TILE_ROWS, code.lanes)]
                 with code.loop(block_depth) as n:
+                    code.prefetch(source + n * a_across + (LINE + TILE_ROWS))
                     for v, mask in enumerate(masks):
                         x = code.load(code.vector, source + n * a_across + v * code.lanes, mask)
                         code.store(x, copy + n * a_step + v * code.lanes)
@@ -170,10 +175,10 @@ def _dots(code: Code, arguments: list[Any], height: int) -> None:
 
 
 @native(ROUTINE)
-def _pack_whole(code: Code, arguments: list[Any], is_transposed: bool) -> None:
+def _pack_whole(code: Code, arguments: list[Any]) -> None:
     addresses, table, K, columns, _ = arguments
     b, out = (code.load("ptr", addresses + 2 * k) for k in range(2))
-    code.call("void", _pack(code.machine, is_transposed), b, table[0], K, columns, out)
+    code.call("void", table[1], b, table[0], K, columns, out)
 
 
 def _is_transposed(x: View) -> bool:
@@ -187,9 +192,7 @@ def _is_transposed(x: View) -> bool:
 def upright(product: Product) -> Product:
     """With a result whose rows are runs in memory:  out.T = b.T @ a.T."""
     out, a, b, start = product
-    if start and _is_transposed(start) or (start and _is_transposed(out)):
-        raise UntraceableError("a transpose is added to a product")
-    return Product(out.T, b.T, a.T) if _is_transposed(out) else product
+    return Product(out.T, b.T, a.T) if _is_transposed(out) and not start else product
 
 
 def packing_call(machine: Machine, plan: Plan, b: View, columns_each: int) -> tuple[Call, View]:
@@ -201,7 +204,9 @@ def packing_call(machine: Machine, plan: Plan, b: View, columns_each: int) -> tu
         ((b.rows, b.rows), (b.columns, columns_each)),
         b.across if is_transposed else b.down,
     )
-    return Call(_pack_whole(machine, is_transposed), *sizes, operands, [stride]), packed
+    return Call(
+        _pack_whole(machine), *sizes, operands, [stride, _pack(machine, is_transposed)]
+    ), packed
 
 
 def product_call(
@@ -215,6 +220,8 @@ def product_call(
     out, a, b, start = product
     if (a.rows, a.columns, b.columns) != (out.rows, b.rows, out.columns):
         raise ValueError("the matrices of a product do not fit")
+    if _is_transposed(out) or (start and _is_transposed(start)):
+        raise UntraceableError("a result, and what is added to it, need their rows in runs")
     if columns_each % panel_width(machine) and columns_each < out.columns:
         raise ValueError("a part has to be whole panels")
     K, width, is_short = a.columns, panel_width(machine), out.rows <= TILE_ROWS

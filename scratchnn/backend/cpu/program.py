@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend.cpu import assembler
 from scratchnn.backend.cpu.kernels import along_memory, kernel_call
+from scratchnn.backend.cpu.machine import this_machine
 from scratchnn.backend.cpu.memory import aligned
 from scratchnn.backend.cpu.products import (
     TILE_ROWS,
@@ -36,7 +36,7 @@ LARGE_WEIGHTS = 1 << 20  # a loop with more gives each thread some columns, to k
 class Program:
     def __init__(self, plan: Plan, jobs: list[Job] | None = None) -> None:
         """`jobs`, if given, take the place of the plan's stages."""
-        self.plan, self.machine, self.threads = plan, assembler.this_machine(), usable_cores()
+        self.plan, self.machine, self.threads = plan, this_machine(), usable_cores()
         self.packed: dict[View, View] = {}
         before = self._one_by_one(plan.before) + (jobs or []) + self._packing()
         if whole_loop := self._by_rows():
@@ -52,7 +52,10 @@ class Program:
             raise UntraceableError("a kernel has too many arrays")
         self.words = struct.pack(f"{len(words)}q", *words)
         self.helpers = min(max([1, *(math.prod(job.grid) for job in everything)]), self.threads) - 1
-        self.allocators = [(aligned if math.prod(shape) > KERNEL_PART else np.empty, shape) for shape in plan.shapes]
+        self.allocators = [
+            (aligned if math.prod(shape) > KERNEL_PART else np.empty, shape)
+            for shape in plan.shapes
+        ]
         self.addresses = struct.Struct(f"{plan.arguments + len(plan.shapes)}P")
 
     def run(self, arguments: list[np.ndarray]) -> list[np.ndarray]:
@@ -86,7 +89,7 @@ class Program:
         return jobs
 
     def _by_rows(self) -> Job | None:
-        """Each thread takes some rows of the batch through all the steps, and waits for no other."""
+        """Each thread takes some of the batch's rows through all the steps, waiting for no one."""
         stages = self.plan.stages
         products = [stage for stage in stages if isinstance(stage, Product)]
         rows = {stage.rows if isinstance(stage, Kernel) else stage.out.rows for stage in stages}
@@ -108,7 +111,7 @@ class Program:
         return _job(calls, self.plan.steps)
 
     def _one_by_one(self, stages: list[Stage]) -> list[Job]:
-        """A job for each product. Kernels in a row share one, so that their rows stay in the cache."""
+        """A job for each product. Neighbouring kernels share one, to keep rows in the cache."""
         jobs = []
         if len(stages) == 1 and isinstance(stages[0], Kernel):
             stages = [along_memory(stages[0])]
@@ -130,7 +133,7 @@ class Program:
         worth = max(M, TILE_ROWS) * K * N // PRODUCT_PART
         rows_each, columns_each = M, self._columns_each(N, worth)
         if M > TILE_ROWS and not packed and worth > 1:
-            # Each part packs its own columns of b, so many rows are needed to pay for a cut by rows.
+            # Each part packs its own columns of b, so a cut by rows pays only with many rows.
             across = math.ceil(N / WIDTH)
             down = max(min(math.ceil(4 * self.threads / across), M // 256), 1)
             if (across * down) % self.threads and across * down < 8 * self.threads:
@@ -155,7 +158,7 @@ def _job(calls: list[Call], steps: int = 1) -> Job:
 def stacked_products(product: Product, stack: Any, moves: list[Any]) -> Job:
     """A grid of whole products. `moves` has the strides along `stack` of out, a and b."""
     M, N = product.out.rows, product.out.columns
-    call = product_call(assembler.this_machine(), product, M, N)
+    call = product_call(this_machine(), product, M, N)
     operands = [
         x._replace(part_down=i, part_across=j)
         for x, (i, j) in zip(call.operands, [*moves, moves[0]], strict=True)

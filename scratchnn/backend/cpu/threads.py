@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scratchnn.backend.cpu.assembler import Code, Variable, native, this_machine
+from scratchnn.backend.cpu.assembler import Code, Variable, native
+from scratchnn.backend.cpu.machine import this_machine
 from scratchnn.backend.cpu.memory import DATA_FIELD, aligned
 from scratchnn.backend.tracing import View
 
@@ -21,7 +22,9 @@ ROUTINE = "ppiip"  # a call gets: its operands' addresses, its table, rows, colu
 MAX_OPERANDS = 512
 SCRATCH = 1 << 17  # floats, for each thread
 PATIENCE = 1500  # a helper looks for work so many times, for a millisecond or two, and then sleeps
-BUSY, LEFT, UNFINISHED, JOB, ARRAYS, TIME = 0, 8, 16, 9, 10, 11  # places on the board
+
+# The threads talk through a board of integers. Those that change apart are a cache line apart.
+BUSY, LEFT, JOB, ARRAYS, TIME, UNFINISHED, DO_PART, YIELD = 0, 8, 9, 10, 11, 16, 24, 25
 
 
 class Operand(NamedTuple):
@@ -89,9 +92,7 @@ def _take_parts(code: Code, board: Any, scratch: Any) -> None:
         left = _change(code, "sub", board, LEFT, 1)
         with code.when(left > 0):  # the job cannot end before this part does, so it can be read
             job, arrays = (code.load("ptr", board + 2 * place) for place in (JOB, ARRAYS))
-            code.call(
-                "void", _do_part(code.machine), job, job[1] - left, board[TIME], arrays, scratch
-            )
+            code.call("void", board[DO_PART], job, job[1] - left, board[TIME], arrays, scratch)
             _change(code, "sub", board, UNFINISHED, 1)
 
 
@@ -107,16 +108,12 @@ def _wait(code: Code, board: Any, place: int, until_zero: bool) -> None:
         if code.machine.triple.startswith("x86"):
             code.call("void", "llvm.x86.sse2.pause")
     with code.when(is_waiting()):
-        if sys.platform == "win32":
-            system = ctypes.windll.kernel32.SwitchToThread
-        else:
-            system = ctypes.CDLL(None).sched_yield
-        code.call("void", ctypes.cast(system, ctypes.c_void_p).value)
+        code.call("void", board[YIELD])
 
 
 @native("pppp")
 def _run(code: Code, arguments: list[Any]) -> None:
-    """`program` is a list of rounds. A round is its jobs, one after another, for some time steps."""
+    """`program` is a list of rounds. A round does its jobs in order, for some time steps."""
     program, arrays, board, scratch = arguments
     place = Variable(program + 2)
     with code.loop(program[0]):
@@ -129,7 +126,7 @@ def _run(code: Code, arguments: list[Any]) -> None:
                 with code.when(job[1] > 1):  # another caller may be using the helpers
                     is_shared.set(1 - _change(code, "xchg", board, BUSY, 1))
                 with code.when(is_shared.get() == 0), code.loop(job[1]) as part:
-                    code.call("void", _do_part(code.machine), job, part, t, arrays, scratch)
+                    code.call("void", board[DO_PART], job, part, t, arrays, scratch)
                 with code.when(is_shared.get() == 1):
                     for where, value in (
                         (JOB, job),
@@ -155,20 +152,28 @@ def _help(code: Code, arguments: list[Any]) -> None:
         _wait(code, board, LEFT, until_zero=False)
 
 
-def _lasting(floats: int) -> tuple[np.ndarray, int]:
-    """Memory that begins with zeros, and its address."""
-    memory = aligned((floats,))
-    memory[:64] = 0
-    return memory, memory.ctypes.data
+def _new_board() -> np.ndarray:
+    if sys.platform == "win32":
+        give_way = ctypes.windll.kernel32.SwitchToThread
+    else:
+        give_way = ctypes.CDLL(None).sched_yield
+    board = aligned((64,)).view(np.int64)
+    board[...] = 0
+    board[[DO_PART, YIELD]] = (
+        _do_part(this_machine()),
+        ctypes.cast(give_way, ctypes.c_void_p).value or 0,
+    )
+    return board
 
 
 class Pool(threading.local):
     """Each calling thread has scratch memory of its own. They all share the helpers."""
 
-    board, helpers, asleep = _lasting(64), list[threading.Thread](), list[Any]()
+    board, helpers, asleep = _new_board(), list[threading.Thread](), list[Any]()
 
     def __init__(self) -> None:
-        self.scratch = _lasting(2 * MAX_OPERANDS + SCRATCH)
+        self.scratch = aligned((2 * MAX_OPERANDS + SCRATCH,))
+        self.addresses = self.board.ctypes.data, self.scratch.ctypes.data
         addresses = [ctypes.c_void_p] * 2
         self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_char_p] * 2, *addresses)(_run(this_machine()))
 
@@ -176,7 +181,7 @@ class Pool(threading.local):
         """ctypes lets go of Python's lock for the length of the call."""
         if len(self.helpers) - len(self.asleep) < helpers:
             self._wake(helpers)
-        self._run(program, arrays, self.board[1], self.scratch[1])
+        self._run(program, arrays, *self.addresses)
 
     def _wake(self, helpers: int) -> None:
         while len(self.helpers) < helpers:
@@ -190,14 +195,14 @@ class Pool(threading.local):
             pass
 
     def _serve(self, work: Any) -> None:
-        bell, board, scratch = threading.Lock(), self.board, self.scratch
+        bell = threading.Lock()
         while bell.acquire():
-            work(board[1], scratch[1])
+            work(*self.addresses)
             self.asleep.append(bell)
 
     @classmethod
     def forget_helpers(cls) -> None:
-        cls.board, cls.helpers, cls.asleep = _lasting(64), [], []
+        cls.board[:DO_PART], cls.helpers, cls.asleep = 0, [], []
 
 
 pool = Pool()

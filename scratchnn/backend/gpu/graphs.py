@@ -43,7 +43,7 @@ class GraphRecorder:
         self.stream = xp.cuda.Stream(non_blocking=True)
 
     def record(self, function: Callable[..., Any], args: Any) -> tuple[Any, Any, Any] | None:
-        """The graph, its inputs and its outputs. Recording runs nothing, so a failure does no harm."""
+        """The graph, its inputs and its outputs. Nothing is run, so a failure does no harm."""
         if xp.get_default_memory_pool().free_bytes() > SPARE_BYTES:
             xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
         inputs = map_leaves(lambda array: xp.empty(array.shape, array.dtype), args)

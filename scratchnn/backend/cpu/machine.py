@@ -1,0 +1,80 @@
+"""From LLVM's assembly language to machine code for this processor."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import sys
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from scratchnn.storage.atomic import write_atomically
+
+CACHE = Path(importlib.util.cache_from_source(__file__)).parent  # beside Python's own compiled code
+
+
+class Machine(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+    lanes: int  # floats in a vector register
+    registers: int
+
+
+@functools.cache
+def this_machine() -> Machine:
+    features, triple = llvm.get_host_cpu_features(), llvm.get_process_triple()
+    lanes = 16 if features.get("avx512f") else 8 if features.get("avx") else 4
+    registers = 16 if triple.startswith("x86") and lanes < 16 else 32
+    return Machine(triple, llvm.get_host_cpu_name(), features.flatten(), lanes, registers)
+
+
+@functools.cache
+def _target(machine: Machine) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(machine.triple)
+    return target.create_target_machine(machine.cpu, machine.features, opt=2, jit=True)
+
+
+def object_code(source: str, machine: Machine) -> bytes:
+    module, target = llvm.parse_assembly(source), _target(machine)
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()  # variables into registers
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    return bytes(target.emit_object(module))
+
+
+@functools.cache
+def _engine() -> Any:
+    """It holds the machine code, for as long as the process lives."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target(this_machine()))
+
+
+_lock = threading.Lock()
+
+
+def load(source: str, machine: Machine) -> int:
+    """The address of the function that `source` calls @function."""
+    name = (
+        "f" + hashlib.sha256(f"{llvmlite.__version__}{machine}{source}".encode()).hexdigest()[:32]
+    )
+    path = CACHE / f"{name}.o"
+    with _lock:
+        if not _engine().get_function_address(name):
+            try:
+                code = path.read_bytes()
+            except OSError:
+                code = object_code(source.replace("@function", f"@{name}"), machine)
+                with contextlib.suppress(OSError):
+                    if not sys.dont_write_bytecode:
+                        write_atomically(path, code)
+            _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+            _engine().finalize_object()
+        return int(_engine().get_function_address(name))
