@@ -10,6 +10,7 @@ setup(
     package_dir={"scratchnn": "scratchnn", **FOLDERS},
     package_data={
         "scratchnn": ["py.typed"],
+        "scratchnn.ch_charlm": ["passage.txt"],
         "scratchnn.plots": ["page.html"],
         "scratchnn.pretrained": ["*.safetensors", "*.md"],
         "scratchnn.corpora": ["haiku.txt", "syllables.txt", "catalogue.json", "README.md"],

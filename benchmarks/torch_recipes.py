@@ -18,13 +18,10 @@ from torch_models import LanguageModel, Peeky, Residual
 from workloads import Workload
 
 import scratchnn as nn
-from scratchnn.cli.translation import Languages
-from scratchnn.cli.translation_recipes import BATCH_TOKENS, Recipe
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.tasks import TASKS, split_pairs
 from scratchnn.decoding.beam import Hypothesis
-from scratchnn.text.sentences import SourceStyle
 from scratchnn.training.batches import ByLength, Examples, Windows
 
 
@@ -102,15 +99,16 @@ class Translation(Residual):
 
 
 def tatoeba(source: str, minutes: str) -> float:
-    data, recipe = (
-        split_by_source(PairReader().read([source]), max_test=MAX_TEST),
-        Recipe(dropout=0),
-    )
-    translator = Languages(data.train, SourceStyle(), recipe, 6000).new_translator(recipe)
+    data = split_by_source(PairReader().read([source]), max_test=MAX_TEST)
+    text = "\n".join(map("\n".join, zip(*data.train, strict=True)))
+    tokenizer = nn.learn_tokenizer(text, "subword", 6000, lines=False)
+    translator = nn.Translator(
+        nn.Seq2seq(len(tokenizer) + 1, 1, 1), tokenizer, tokenizer
+    )  # for its ids
     model = Translation(
         Workload("residual", len(translator.target) + 1, 256, 256, 0, 0, dropout=0.1)
     )
-    batches = ByLength(*translator.encode(data.train), BATCH_TOKENS)
+    batches = ByLength(*translator.encode(data.train), 2000)
     train(model, batches, by_the_clock(minutes), 0.003, 0.1)
     vars(translator)["search"] = model.search
     return nn.eval_translation(translator, data.test)["bleu"]

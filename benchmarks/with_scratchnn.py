@@ -8,7 +8,6 @@ import numpy as np
 from workloads import EVALUATED_WINDOWS, LABEL_SMOOTHING, LEARNING_RATE, MAX_GRAD, Workload
 
 import scratchnn as nn
-from scratchnn.cli.translation_recipes import BIGRU
 from scratchnn.training.step import TrainingStep
 
 MODELS: dict[str, Any] = {
@@ -23,7 +22,9 @@ def new_model(work: Workload, device: str) -> Any:
     np.random.seed(0)
     sizes = work.vocab, work.wordvec, work.hidden
     if work.model == "bigru":
-        return BIGRU.new_model(work.vocab, work.vocab, work.steps)
+        keras: Any = dict.fromkeys(["dropout_ratio", "recurrent_dropout"], work.dropout)
+        keras |= {"variational": True, "output_dropout": 0, "decoder_size": work.hidden // 2}
+        return nn.RepeatSeq2seq(*sizes, work.steps, cell=work.cell, bidirectional=True, **keras)
     if work.model == "residual":
         return nn.ResidualSeq2seq(
             *sizes, dropout_ratio=work.dropout, label_smoothing=LABEL_SMOOTHING

@@ -1,50 +1,63 @@
-"""Train a plain RNN, a GRU and an LSTM on the same text, for one table and one plot.
+"""Train a plain RNN, a GRU, an LSTM and a Transformer on the same text, for one table and one plot.
 
 examples:
   python ch_charlm/compare.py
-  python ch_charlm/compare.py --data tinyshakespeare --epochs 4
+  python ch_charlm/compare.py --data tinyshakespeare --minutes 1
 """
 
+import argparse
 import functools
 from dataclasses import replace
 
 import numpy as np
+import text_data
+import text_options
 
 import scratchnn as nn
-from scratchnn.cli import language
 from scratchnn.cli.comparison import Comparison
 from scratchnn.cli.run_folder import RunFolder
-from scratchnn.cli.script import new_parser, script, start
+from scratchnn.cli.script import beside, new_parser, script, start
 from scratchnn.notices import notify
 
 
 @script
 def main() -> None:
     parser = new_parser(__doc__)
-    language.add_training_options(parser, "charlm compare")
+    text_options.add_training_options(parser, "charlm compare")
     args = start(parser)
-    if args.cell:
-        parser.error("this script tries every --cell")
-    corpus = language.Corpus(args)
-    recipe = language.choose_recipe(args, corpus)
-    run = RunFolder(args, "compare", recipe, corpus.test)
+    if args.cell or args.arch:
+        parser.error("this script tries every --cell and --arch")
+    corpus = text_data.Corpus(args)
+
+    build = functools.partial(beside(__file__, "train.py")["build"], corpus=corpus)
+    usual = text_data.choose_recipe(args, corpus, build)
+    run = RunFolder(args, "compare", usual, corpus.test)
+    recipes = {cell.upper(): replace(usual, cell=cell) for cell in ("rnn", "gru", "lstm")}
+    if not args.preset:
+        changes = {
+            "arch": "transformer",
+            "recurrent_dropout": 0,
+            "dropout": usual.dropout,
+            "resume": None,
+        }
+        recipe = text_data.choose_recipe(argparse.Namespace(**vars(args) | changes), corpus, build)
+        recipes["Transformer"] = replace(recipe, epochs=usual.epochs)
 
     comparison = Comparison(run, "loss", ["Test loss", "Test perplexity", "Unknown tokens"])
-    for cell in ("rnn", "gru", "lstm"):
-        notify(f"--- {cell}")
+    for name, recipe in recipes.items():
+        notify(f"--- {name}")
         np.random.seed(args.seed)
-        model = replace(recipe, cell=cell).new_model(len(corpus.tokenizer), corpus.ids["train"])
-        trainer = nn.RnnlmTrainer(model, recipe.optimizer())
+        trainer = nn.RnnlmTrainer(*build(recipe))
         trainer.fit(
             *corpus.shifted("train"),
-            **recipe.fit_options() | run.checkpointing(trainer, name=f"checkpoint-{cell}"),
+            **recipe.fit_options() | run.checkpointing(trainer, name=f"checkpoint-{name.lower()}"),
             minutes=args.minutes,
             valid=corpus.shifted("valid"),
             callbacks=[functools.partial(recipe.adjust_rate, trainer.optimizer)],
         )
-        test = nn.Writer(model, corpus.tokenizer).evaluate(corpus.test)
+        test = nn.Writer(trainer.model, corpus.tokenizer).evaluate(corpus.test)
         scores = [f"{test['loss']:.3f}", f"{test['perplexity']:.2f}", f"{test['unknown']:,}"]
-        comparison.add(cell.upper(), trainer, scores)
+        comparison.add(name, trainer, scores)
     comparison.finish()
 
 

@@ -8,8 +8,10 @@ examples:
 
 import json
 
+import text_options
+
 import scratchnn as nn
-from scratchnn.cli import language, options
+from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.datasets.roles import by_role
@@ -19,8 +21,10 @@ from scratchnn.notices import notify
 @script
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--data", nargs="+", required=True, metavar="FILE", help=language.DATA_HELP)
-    language.add_reading_options(parser)
+    parser.add_argument(
+        "--data", nargs="+", required=True, metavar="FILE", help=text_options.DATA_HELP
+    )
+    text_options.add_reading_options(parser)
     options.add_model_option(parser, "prose")
     args = start(parser)
 

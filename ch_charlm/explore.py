@@ -18,7 +18,9 @@ from scratchnn.storage.atomic import write_atomically
 @script
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--text", help="(default: a sample that the model writes)")
+    parser.add_argument(
+        "--text", help="(default: a short story; with --model, a sample that it writes)"
+    )
     parser.add_argument("--out", metavar="FILE.html", help="(default: a new explore.html)")
     options.add_model_option(parser, "prose")
     args = start(parser)
@@ -27,7 +29,11 @@ def main() -> None:
         parser.error("--out takes the name of the page to write, such as explore.html")
 
     writer = options.chosen_model(args, nn.Writer)
-    text = writer.generate(length=900, temperature=0.7) if args.text is None else args.text
+    text = args.text
+    if text is None and args.model is None:  # model-written, with many quotations to follow
+        text = Path(__file__).with_name("passage.txt").read_text("utf-8")
+    elif text is None:
+        text = writer.generate(length=900, temperature=0.7)
     write_atomically(path, nn.explore(writer, text).encode())
     print(path)
 

@@ -6,8 +6,11 @@ examples:
   python ch_charlm/generate.py --model runs/ptb --start you --skip N '$'
 """
 
+import text_data
+import text_options
+
 import scratchnn as nn
-from scratchnn.cli import language, options
+from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, number, script, start
 
 
@@ -19,7 +22,7 @@ def main() -> None:
     parser.add_argument(
         "--length", type=number(int, 0), default=400, help="in new tokens (default: 400)"
     )
-    language.add_sampling_options(parser, temperature=0.7)
+    text_options.add_sampling_options(parser, temperature=0.7)
     parser.add_argument(
         "--skip",
         nargs="+",
@@ -32,7 +35,7 @@ def main() -> None:
 
     writer = options.chosen_model(args, nn.Writer)
     skip = [writer.tokenizer.line_end if token == r"\n" else token for token in args.skip]
-    sampling = {"length": args.length, "skip": skip, **language.sampling(args)}
+    sampling = {"length": args.length, "skip": skip, **text_options.sampling(args)}
     if writer.by_item:
         samples = writer.items(args.n or 10, args.start, **sampling)
         print("\n".join(samples), flush=True)
@@ -47,7 +50,7 @@ def main() -> None:
                 pieces.append(piece)
             print(flush=True)
             samples.append("".join(pieces[1:]))  # without the prompt
-    language.report_copies(writer, samples)
+    text_data.report_copies(writer, samples)
 
 
 if __name__ == "__main__":

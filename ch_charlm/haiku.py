@@ -6,8 +6,10 @@ examples:
   python ch_charlm/haiku.py --free -n 5
 """
 
+import text_options
+
 import scratchnn as nn
-from scratchnn.cli import language, options
+from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.decoding.haiku import PATTERN
 from scratchnn.notices import notify
@@ -21,16 +23,16 @@ def main() -> None:
     parser.add_argument("-n", type=options.COUNT, default=1, help="how many (default: 1)")
     parser.add_argument("--start", default="", metavar="WORDS", help="how each poem begins")
     parser.add_argument("--free", action="store_true", help="show the model with no rules")
-    language.add_sampling_options(parser, TEMPERATURE)
+    text_options.add_sampling_options(parser, TEMPERATURE)
     options.add_model_option(parser, "haiku")
     args = start(parser)
 
     writer = options.chosen_model(args, nn.Writer)
     if args.free:
-        samples = writer.generate(args.start, 200, args.n, **language.sampling(args))
+        samples = writer.generate(args.start, 200, args.n, **text_options.sampling(args))
         poems = [sample.strip().partition("\n\n")[0] for sample in samples]
     else:
-        poems = nn.haiku(writer, args.n, args.start, **language.sampling(args))
+        poems = nn.haiku(writer, args.n, args.start, **text_options.sampling(args))
     print("\n\n".join(poems), flush=True)
 
     in_form = sum(syllables_by_line(poem) == list(PATTERN) for poem in poems)

@@ -4,36 +4,65 @@ examples:
   python ch_charlm/train.py --data my_book.txt --minutes 3
   python ch_charlm/train.py --data ptb --preset Rnnlm
   python ch_charlm/train.py --data my_poems.txt --init prose
+  python ch_charlm/train.py --data my_poems.txt --init hf:openai-community/gpt2
+  python ch_charlm/train.py --data my_book.txt --arch transformer --minutes 3
   python ch_charlm/train.py --resume runs/charlm-20270102-120000
 """
 
+from typing import Any
+
+import text_data
+import text_options
+from text_recipes import Recipe
+
 import scratchnn as nn
-from scratchnn.cli import language
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, rarely, script, start
 from scratchnn.notices import notify
 from scratchnn.runs.progress import format_scores
 
 
+def build(
+    recipe: Recipe, corpus: text_data.Corpus, earlier: nn.Writer | None = None
+) -> tuple[Any, nn.Optimizer]:
+    V, D, H = len(corpus.tokenizer), recipe.wordvec_size, recipe.hidden_size
+    options = recipe.model_options()
+    if earlier:
+        model = nn.with_vocabulary(earlier.model, V, **recipe.dropouts())
+    elif recipe.arch == "transformer":
+        model = nn.TransformerLM(V, H, heads=recipe.heads, context=recipe.time_size, **options)
+    else:
+        model = nn.Rnnlm(V, D, H, **options)
+    if not earlier and recipe.optimizer != "SGD":  # the book's models start with a bias of zero
+        model.params[-1][...] = corpus.log_shares()
+
+    kinds = {"SOAP": nn.SOAP, "AdamW": nn.AdamW, "SGD": nn.SGD}
+    return model, kinds[recipe.optimizer](**recipe.optimizer_options())
+
+
 @script
 def main() -> None:
     # Options
     parser = new_parser(__doc__)
-    language.add_training_options(parser, "charlm train").add_argument(
-        "--init", metavar="MODEL", help="go on from this model: a path, or prose or haiku"
+    text_options.add_training_options(parser, "charlm train").add_argument(
+        "--init", metavar="MODEL", help="go on from this model: a path, prose, haiku, or hf:NAME"
     )
     args = start(parser)
 
     # Data: one long row of token ids for each split
-    earlier = language.starting_model(args)
-    corpus = language.Corpus(args, earlier)
-    recipe = language.choose_recipe(args, corpus, earlier)
+    earlier = text_data.starting_model(args)
+    corpus = text_data.Corpus(args, earlier)
+    recipe = text_data.choose_recipe(
+        args, corpus, lambda tried: build(tried, corpus, earlier), earlier
+    )
 
-    # Model
-    V, model = len(corpus.tokenizer), language.new_model(recipe, corpus, earlier)
+    # Model and optimizer
+    (model, optimizer), earlier = build(recipe, corpus, earlier), None  # and free its memory
     writer = nn.Writer(model, corpus.tokenizer, corpus.poems, corpus.by_item, corpus.seen)
     run = RunFolder(args, "charlm", recipe, corpus.test)
-    notify(f"model: {V:,} tokens, {model.count_params():,} parameters, in {run.path}")
+    notify(
+        f"model: {model.vocab_size:,} tokens, {model.count_params():,} parameters, in {run.path}"
+    )
 
     def sample() -> str:
         if writer.by_item:
@@ -43,7 +72,7 @@ def main() -> None:
 
     # Training: show a sample now and then, and save the model whenever it is the best so far
     show_sample = rarely(lambda: notify("  │ " + sample().replace("\n", "\n  │ ")))
-    trainer = nn.RnnlmTrainer(model, recipe.optimizer())
+    trainer = nn.RnnlmTrainer(model, optimizer)
 
     def after_epoch(epoch: nn.Epoch) -> None:
         show_sample()
@@ -63,7 +92,7 @@ def main() -> None:
     scores = writer.evaluate(corpus.test)
     test = {name: scores[name] for name in ("loss", "perplexity", "unknown")}
     print(text := sample(), flush=True)
-    language.report_copies(writer, text.split("\n") if writer.by_item else [text])
+    text_data.report_copies(writer, text.split("\n") if writer.by_item else [text])
     print(f"\ntest: {format_scores(test)}")
     sizes = {name: len(ids) for name, ids in corpus.ids.items()}
     run.save_results(trainer, writer, sizes, test)

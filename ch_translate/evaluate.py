@@ -9,8 +9,10 @@ examples:
 
 import json
 
+import translation_data
+
 import scratchnn as nn
-from scratchnn.cli import options, translation
+from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.datasets.pairs import PairReader
 from scratchnn.notices import notify
@@ -20,10 +22,10 @@ from scratchnn.notices import notify
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument(
-        "--data", nargs="+", required=True, metavar="FILE", help=translation.DATA_HELP
+        "--data", nargs="+", required=True, metavar="FILE", help=translation_data.DATA_HELP
     )
-    translation.add_reading_options(parser)
-    translation.add_search_options(parser)
+    translation_data.add_reading_options(parser)
+    translation_data.add_search_options(parser)
     options.add_model_option(parser, "french")
     args = start(parser)
 

@@ -10,28 +10,53 @@ examples:
 
 from argparse import BooleanOptionalAction
 from dataclasses import replace
+from typing import Any
+
+import translation_data
+from translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, TRANSFORMER, Recipe
 
 import scratchnn as nn
-from scratchnn.cli import options, translation
+from scratchnn.cli import options
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
 from scratchnn.cli.resuming import as_it_began, saved_model
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
-from scratchnn.cli.translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, Recipe
 from scratchnn.models.architecture import CELLS
 from scratchnn.notices import notify
 from scratchnn.pipelines.translation_scores import token_accuracies
+from scratchnn.pipelines.translator import MAX_LENGTH
 from scratchnn.runs.progress import format_scores
 from scratchnn.text.sentences import CLEANINGS
 from scratchnn.training.batches import ByLength
 from scratchnn.training.evaluation import mean_loss, perplexity
 
 
+def build(recipe: Recipe, languages: translation_data.Languages) -> tuple[nn.Model, nn.Optimizer]:
+    """Each vocabulary has one token more than its tokenizer, to start and end a sentence."""
+    V, D, H = len(languages.source) + 1, recipe.wordvec_size, recipe.hidden_size
+    options: Any = recipe.model_options() | {"target_vocab_size": len(languages.target) + 1}
+    model: nn.Model
+    if recipe.arch == "attention":
+        model = nn.ResidualSeq2seq(V, H, H, **options)
+    elif recipe.arch == "transformer":
+        context = 3 * (recipe.max_length or MAX_LENGTH) + 21  # the room that a translation is given
+        model = nn.TransformerSeq2seq(V, H, tie_weights=True, context=context, **options)
+    elif recipe.arch == "repeat":
+        width = languages.width(recipe)
+        model = nn.RepeatSeq2seq(V, D, H, width, decoder_size=recipe.decoder_size, **options)
+    else:
+        kinds = {"peeky": nn.PeekySeq2seq, "seq2seq": nn.Seq2seq, "tagger": nn.Tagger}
+        model = kinds[recipe.arch](V, D, H, **options)
+
+    optimizer = {"SOAP": nn.SOAP, "Adam": nn.Adam}[recipe.optimizer]
+    return model, optimizer(**recipe.optimizer_options())
+
+
 @script
 def main() -> None:
     # Options
     parser = new_parser(__doc__)
-    group = translation.add_data_options(parser, "a synthetic phrasebook")
+    group = translation_data.add_data_options(parser, "a synthetic phrasebook")
     text = {"level": ["subword", "word", "char"], "clean": list(CLEANINGS), "max_length": COUNT}
     options.add_recipe_options(group, Recipe(), text)
     group.add_argument("--max-vocab", type=COUNT, metavar="N", help="(default: 4,000; word 10,000)")
@@ -50,39 +75,40 @@ def main() -> None:
     group.add_argument("--batch-size", type=COUNT, metavar="N", help="in pairs, not by length")
     options.add_run_options(parser, "translate train", "4 to 16, by the data; phrasebook 2")
     args = start(parser)
-    usual = Recipe() if args.data else Recipe(epochs=2)  # the phrasebook is easy
+    usual = TRANSFORMER if args.arch == "transformer" else Recipe()
+    usual = usual if args.data else replace(usual, epochs=2)  # the phrasebook is easy
     recipe = options.with_options(PRESETS.get(args.preset, usual), args)
-    if recipe.arch == "attention" and (args.one_hot or args.wordvec_size):
-        parser.error("the attention model's embedding is as wide as --hidden-size: see --arch")
+    if recipe.has_one_embedding and (args.one_hot or args.wordvec_size):
+        parser.error("this model's embedding is as wide as --hidden-size: see --arch")
     recipe = replace(recipe, wordvec_size=None) if args.one_hot else recipe
     recipe = replace(recipe, batch_size=args.batch_size) if args.batch_tokens else recipe
 
     # Data: pairs of strings, and the tokenizers that turn them into ids
-    data, style = translation.load_splits(args, recipe.clean)
+    data, style = translation_data.load_splits(args, recipe.clean)
     earlier = saved_model(args.resume)
-    languages = translation.Languages(data.train, style, recipe, args.max_vocab, earlier)
+    languages = translation_data.Languages(data.train, style, recipe, args.max_vocab, earlier)
     recipe = (
         as_it_began(recipe, args)
         if args.resume
-        else languages.fitted(recipe, data.train, args.minutes)
+        else languages.fitted(recipe, data.train, args.minutes, build)
     )
 
-    # Model
-    translator = languages.new_translator(recipe)
-    model = translator.model
+    # Model and optimizer
+    model, optimizer = build(recipe, languages)
+    translator = languages.translator(model, recipe)
     train, valid, test = map(translator.encode, data)
     run = RunFolder(args, "translate", recipe, data.test)
     notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
 
     # Training: show translations now and then, and save the model whenever it is the best so far
-    show_examples = rarely(lambda: notify(translation.examples(translator, data.valid, 2)))
+    show_examples = rarely(lambda: notify(translation_data.examples(translator, data.valid, 2)))
 
     def after_epoch(epoch: nn.Epoch) -> None:
         show_examples()
         if epoch.is_best:
             run.save_model(translator)
 
-    trainer = nn.Trainer(model, recipe.optimizer())
+    trainer = nn.Trainer(model, optimizer)
     trainer.fit(
         *train,
         **recipe.fit_options() | run.checkpointing(trainer, translator, show_examples),
@@ -99,8 +125,8 @@ def main() -> None:
         scores |= token_accuracies(translator, data.test)
     scores["loss"] = mean_loss(model, ByLength(*test, BATCH_TOKENS, shuffle=False))
     scores["perplexity"] = perplexity(scores["loss"])
-    scores["unknown"] = translation.count_unknown(translator, data.test)
-    print(f"{translation.examples(translator, data.test, 5)}\ntest: {format_scores(scores)}")
+    scores["unknown"] = translation_data.count_unknown(translator, data.test)
+    print(f"{translation_data.examples(translator, data.test, 5)}\ntest: {format_scores(scores)}")
     counts = {name: len(part) for name, part in data._asdict().items()}
     run.save_results(trainer, translator, counts, scores)
 

@@ -9,12 +9,13 @@ examples:
 
 import sys
 
+import translation_data
+
 import scratchnn as nn
-from scratchnn.cli import options, translation
+from scratchnn.cli import options
 from scratchnn.cli.lines import answer_lines, input_lines
 from scratchnn.cli.script import new_parser, picture_name, script, start
 from scratchnn.notices import notify
-from scratchnn.plots.figures import plot_attention
 
 MAX_PLOTTED = 10  # sentences
 
@@ -23,7 +24,7 @@ MAX_PLOTTED = 10  # sentences
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("lines", nargs="*", help="(default: standard input, or a prompt)")
-    translation.add_search_options(parser)
+    translation_data.add_search_options(parser)
     parser.add_argument(
         "--n-best", type=options.COUNT, default=1, metavar="N", help="tab-separated (default: 1)"
     )
@@ -42,7 +43,9 @@ def main() -> None:
             first = lines[: MAX_PLOTTED + 1]
             maps = [each for line in first for each in translator.attention(line, **search)]
             if maps:
-                plot_attention(args.attention, maps[:MAX_PLOTTED], ("source", "translation"))
+                nn.plot_attention(
+                    maps[:MAX_PLOTTED], ("source", "translation"), path=args.attention
+                )
                 notify(f"{args.attention} shows the first {len(maps[:MAX_PLOTTED])} sentence(s)")
         return ["\t".join(text for text, _ in best) for best in found]
 

@@ -17,11 +17,12 @@ from scratchnn.decoding.beam import beam_search
 from scratchnn.decoding.greedy import greedy
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
-from scratchnn.layers.activations import Sigmoid, Softmax, sigmoid, softmax
+from scratchnn.layers.activations import GELU, ReLU, Sigmoid, Softmax, sigmoid, softmax
 from scratchnn.layers.affine import Affine, MatMul, TimeAffine
 from scratchnn.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
 from scratchnn.layers.base import Composite, Layer
 from scratchnn.layers.bidirectional import TimeBidirectional, TimeBiLSTM
+from scratchnn.layers.block import Residual, TransformerBlock
 from scratchnn.layers.cell import Cell, split
 from scratchnn.layers.dropout import Dropout, TimeDropout
 from scratchnn.layers.embedding import Embedding, TimeEmbedding, TimeOneHot
@@ -38,10 +39,13 @@ from scratchnn.layers.losses import (
     cross_entropy_error,
 )
 from scratchnn.layers.lstm import LSTM, TimeLSTM
+from scratchnn.layers.multi_head import MultiHeadAttention
 from scratchnn.layers.normalization import LayerNorm
+from scratchnn.layers.positions import Positions
 from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.layers.repeat import RepeatVector
 from scratchnn.layers.rnn import RNN, TimeRNN
+from scratchnn.layers.sequential import Sequential
 from scratchnn.layers.stack import TimeStack
 from scratchnn.layers.tied import remove_duplicate
 from scratchnn.models.architecture import Architecture
@@ -56,6 +60,7 @@ from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.residual import ResidualSeq2seq
 from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
 from scratchnn.models.tagger import Tagger
+from scratchnn.models.transformer import TransformerLM, TransformerSeq2seq
 from scratchnn.pipelines.haiku import haiku
 from scratchnn.pipelines.model_file import load, save
 from scratchnn.pipelines.solver import Solver, text_formats
@@ -63,6 +68,7 @@ from scratchnn.pipelines.translation_scores import eval_translation
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
 from scratchnn.plots.explorer import explore
+from scratchnn.plots.figures import plot_attention
 from scratchnn.text.levels import learn_tokenizer
 from scratchnn.training.clipping import clip_grads
 from scratchnn.training.evaluation import eval_loss, eval_perplexity, eval_seq2seq
@@ -84,6 +90,7 @@ from scratchnn.training.trainer import RnnlmTrainer, Trainer
 __version__ = "0.4.0"
 
 __all__ = [
+    "GELU",
     "GRU",
     "LSTM",
     "RNN",
@@ -121,20 +128,25 @@ __all__ = [
     "MeanSquaredError",
     "Model",
     "Momentum",
+    "MultiHeadAttention",
     "Nesterov",
     "Optimizer",
     "PeekyDecoder",
     "PeekySeq2seq",
+    "Positions",
     "RMSprop",
+    "ReLU",
     "Regressor",
     "RepeatSeq2seq",
     "RepeatVector",
+    "Residual",
     "ResidualSeq2seq",
     "Rnnlm",
     "RnnlmGen",
     "RnnlmTrainer",
     "Sampler",
     "Seq2seq",
+    "Sequential",
     "Sigmoid",
     "SigmoidWithLoss",
     "SimpleRnnlm",
@@ -157,6 +169,9 @@ __all__ = [
     "TimeSoftmaxWithLoss",
     "TimeStack",
     "Trainer",
+    "TransformerBlock",
+    "TransformerLM",
+    "TransformerSeq2seq",
     "Translator",
     "WeightSum",
     "Writer",
@@ -181,6 +196,7 @@ __all__ = [
     "linear_schedule",
     "load",
     "matmul",
+    "plot_attention",
     "remove_duplicate",
     "save",
     "scan",

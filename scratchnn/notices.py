@@ -4,6 +4,10 @@ import sys
 from collections.abc import Iterable
 
 
+def in_a_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
 def notify(text: str) -> None:
     """Print a notice, above the progress bar if there is one."""
     if sys.stderr.isatty():

@@ -59,6 +59,12 @@ MODELS = {
     ),
     "residual": (nn.ResidualSeq2seq, (V, H, H), {"num_layers": 2, "label_smoothing": 0.1}),
     "tagger": (nn.Tagger, (V, D, H), {"bidirectional": True, "target_vocab_size": V + 1}),
+    "transformer": (
+        nn.TransformerSeq2seq,
+        (V, H),
+        {"heads": 2, "inner_size": 3, "context": 9, "tie_weights": True},
+    ),
+    "transformer-lm": (nn.TransformerLM, (V, H), {"heads": 2, "inner_size": 3, "context": 6}),
     "simple-rnnlm": (nn.SimpleRnnlm, (V, D, H), {}),
     "rnnlm": (nn.Rnnlm, (V, D, H), {}),
     "tied-rnnlm": (nn.BetterRnnlm, (V, H, H), {"dropout_ratio": 0.0}),

@@ -69,7 +69,7 @@ def test_every_task_trains_and_its_saved_model_gives_the_reported_score(options,
 
 def test_compare_writes_one_table_and_one_plot(tmp_path):
     done = run("ch_arith/compare.py", *TINY, "--out", tmp_path)
-    assert done.stdout.count("%") == 5 and done.stdout == (tmp_path / "compare.md").read_text()
+    assert done.stdout.count("%") == 6 and done.stdout == (tmp_path / "compare.md").read_text()
     assert (tmp_path / "compare.png").exists()
 
 

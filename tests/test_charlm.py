@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import ROOT, assert_close
+from text_recipes import RECIPES
 
 import scratchnn as nn
 from scratchnn import pretrained
-from scratchnn.cli.language_recipes import RECIPES
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables_by_line
@@ -144,7 +144,12 @@ def test_fine_tuning_adds_tokens_and_learns_them(script, tmp_path):
 def test_compare_writes_one_table_and_one_plot(script, tmp_path):
     (tmp_path / "a.txt").write_text(TEXT * 30)
     table = script("ch_charlm/compare.py", "--data", "a.txt", *TINY, "--out", "run").stdout
-    assert [line.split()[1] for line in table.splitlines()[2:]] == ["RNN", "GRU", "LSTM"]
+    assert [line.split()[1] for line in table.splitlines()[2:]] == [
+        "RNN",
+        "GRU",
+        "LSTM",
+        "Transformer",
+    ]
     assert (tmp_path / "run" / "compare.png").exists()
 
 
@@ -183,7 +188,7 @@ def test_a_mistake_is_one_message(command, message, script, tmp_path):
 def test_dropout_by_character_is_recurrent_first_and_can_be_turned_off():
     def ratios(**given):
         recipe = replace(RECIPES["char"], **given).fitted(10**6, 10**6, None, False)
-        return recipe.regularisation()
+        return recipe.dropouts()
 
     few, many = ratios(epochs=5), ratios(epochs=16)
     assert few["dropout_ratio"] == 0 < few["recurrent_dropout"] < many["recurrent_dropout"]

@@ -148,7 +148,7 @@ def test_time_layers(lanes, kind, N, H, T, with_options, scale):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("optimizer", [nn.Momentum, nn.AdamW])
+@pytest.mark.parametrize("optimizer", [nn.Momentum, lambda lr: nn.AdamW(lr, eps=1e-3)])
 def test_models_train_alike(name, optimizer):
     def work():
         model = build(name, dtype="float32", dropout_ratio=0.2)

@@ -62,7 +62,8 @@ def test_float32_at_a_realistic_size(cell, gpu):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_float32_stays_float32(name, gpu):
-    results, step = train(build(name, dtype="float32", recurrent_dropout=0.2), 6)
+    dropout = {"dropout_ratio" if "transformer" in name else "recurrent_dropout": 0.2}
+    results, step = train(build(name, dtype="float32", **dropout), 6)
     assert recorded(step) and all(x.dtype == "f" and np.isfinite(x).all() for x in results)
 
 
@@ -90,7 +91,7 @@ def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypat
         perplexity = nn.eval_perplexity(writer.model, tokenizer.encode(text), 3, 7)
         samples = writer.generate("the", 30, 2, seed=0)
         results.append([*samples, perplexity, writer.evaluate(text)["loss"]])
-    assert len(made) == 3 and all(made)
+    assert len(made) == 4 and all(made)
     assert results[0] == pytest.approx(results[1])
 
 

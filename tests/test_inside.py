@@ -20,7 +20,7 @@ def test_a_summarys_rows_add_up(name, capsys):
     _, *rows, total = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert sum(int(row[-1]) for row in rows) == int(total[-1]) == model.count_params()
     assert all(type(eval(f"model.{row[0]}", {"model": model})).__name__ == row[1] for row in rows)
-    assert any("(tied)" in row for row in rows) == (name in ("residual", "tied-rnnlm"))
+    assert any("(tied)" in row for row in rows) == name.startswith(("residual", "tied", "transformer"))
 
 
 def test_gates_keep_the_gradient_and_clipping_only_scales_it(script, tmp_path):
@@ -37,7 +37,7 @@ def test_gates_keep_the_gradient_and_clipping_only_scales_it(script, tmp_path):
 
 def test_labels_stay_text_and_a_missing_font_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    plot_attention(tmp_path / "a.png", [([r"$\nope$", "é_"], ["猫", "<b>"], np.eye(2))])
+    plot_attention([([r"$\nope$", "é_"], ["猫", "<b>"], np.eye(2))], path=tmp_path / "a.png")
     assert "no installed font has '猫'." in capsys.readouterr().err
 
 

@@ -77,7 +77,8 @@ def test_a_script_prints_and_writes_once(two_ranks, tmp_path):
 def test_two_ranks_resume_bit_for_bit(two_ranks, tmp_path):
     """The signal goes to rank 1 alone, at its third checkpoint."""
     (tmp_path / "stopping.py").write_text(f"""
-import runpy, signal
+import runpy, signal, sys
+sys.path.insert(0, {str(ROOT / "ch_charlm")!r})
 from scratchnn.runs.checkpoint import Checkpoint, world
 save = Checkpoint.save
 def stopping(self):

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from arith_recipes import RECIPES
 from helpers import ROOT, V, assert_all_close, batch, build, copies
 
 import scratchnn as nn
-from scratchnn.cli.arithmetic_recipes import RECIPES
 from scratchnn.cli.resuming import as_it_began
 from scratchnn.runs.checkpoint import Checkpoint
 from scratchnn.storage.tensor_file import reading_tensors
@@ -216,7 +216,8 @@ def test_the_files_are_whole_at_any_moment_and_a_folder_has_one_run(script, tmp_
 def test_a_run_from_before_a_setting_existed_goes_on_without_it(script, tmp_path):
     script("ch_arith/train_seq2seq.py", "--examples", 100, "--epochs", 1, "--out", "run")
     record = json.loads((tmp_path / "run" / "options.json").read_text())
-    assert record["recipe"].pop("soap")
+    assert record["recipe"].pop("optimizer") == "SOAP"
+    record["recipe"]["published"] = False
     (tmp_path / "run" / "options.json").write_text(json.dumps(record))
     recipe = as_it_began(RECIPES["add"], SimpleNamespace(resume="run"))
-    assert type(recipe.optimizer()) is nn.AdamW and recipe.repeats is RECIPES["add"].repeats
+    assert recipe.optimizer == "AdamW" and recipe.repeats is RECIPES["add"].repeats

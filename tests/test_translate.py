@@ -1,13 +1,16 @@
 """The translation chapter: the Translator, the shipped model and the scripts."""
 
 import json
+import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers import ROOT
+from translation_recipes import BIGRU
 
 import scratchnn as nn
 from scratchnn import pretrained
-from scratchnn.cli.translation_recipes import BIGRU
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pipelines.translation_scores import token_accuracies
 from scratchnn.training.batches import ByLength
@@ -44,7 +47,9 @@ def test_batches_by_length_hold_every_pair_once_within_the_budget():
 
 
 def test_the_bigru_preset_has_the_published_size():
-    assert BIGRU.new_model(200, 345, 21).count_params() == 1_574_625
+    languages = SimpleNamespace(source=range(199), target=range(344), width=lambda recipe: 21)
+    model, _ = runpy.run_path(str(ROOT / TRAIN))["build"](BIGRU, languages)
+    assert model.count_params() == 1_574_625
 
 
 def test_the_shipped_model_translates_line_for_line(script, tmp_path):

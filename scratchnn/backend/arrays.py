@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -92,6 +93,25 @@ def concatenate(*parts: Array) -> Array:
         joined[..., start : start + part.shape[-1]] = part
         start += part.shape[-1]
     return joined
+
+
+_with_room: Any = weakref.WeakValueDictionary()  # sequences at the start of a longer buffer, by id
+
+
+def extended(sequence: Array, steps: Array) -> Array:
+    """(N, S, D) and (N, T, D) -> (N, S + T, D). It leaves room for the next call's steps."""
+    (N, S, D), length = sequence.shape, sequence.shape[1] + steps.shape[1]
+    buffer = sequence.base if _with_room.pop(id(sequence), None) is sequence else None
+    if buffer is None or buffer.shape[1] < length:
+        buffer = xp.empty(
+            (N, length if current.gpu else length + 8 + length // 4, D), sequence.dtype
+        )
+        buffer[:, :S] = sequence
+    buffer[:, S:length] = steps
+    longer = buffer[:, :length]
+    if not current.gpu:
+        _with_room[id(longer)] = longer
+    return longer
 
 
 def sum_by_id(ids: Array, rows: Array, out: Array) -> None:

@@ -1,8 +1,9 @@
 """The `scratchnn` command. It runs the chapters' own scripts."""
 
 import argparse
-import importlib
+import runpy
 import sys
+from pathlib import Path
 
 from scratchnn import __version__
 
@@ -32,4 +33,11 @@ def main() -> None:
     args = parser.parse_args(sys.argv[1:3])
 
     sys.argv[:3] = [f"scratchnn {args.chapter} {args.job}"]
-    importlib.import_module(f"scratchnn.ch_{args.chapter}.{SCRIPTS[args.chapter][args.job]}").main()
+    package = Path(__file__).parents[
+        1
+    ]  # a wheel has the chapters inside it, and a checkout beside it
+    folder = next(
+        path for x in (package, package.parent) if (path := x / f"ch_{args.chapter}").is_dir()
+    )
+    sys.path.insert(0, str(folder))
+    runpy.run_path(str(folder / f"{SCRIPTS[args.chapter][args.job]}.py"))["main"]()

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from scratchnn.cli.script import number
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
-from scratchnn.pipelines.model_file import FILE_NAME, load
+from scratchnn.pipelines.model_file import FILE_NAME, is_published, load
 from scratchnn.pipelines.solver import Solver
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
@@ -23,7 +23,8 @@ CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
 MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leaves open
     "arch": ["the kind of model"],
     "cell": ["the recurrent cell"],
-    "layers": ["recurrent layers, one above another"],
+    "layers": ["layers or blocks, one above another"],
+    "heads": ["of a Transformer's attention"],
     "wordvec_size": ["the width of a token's embedding, D"],
     "hidden_size": ["the width of the state, H"],
     "batch_size": ["rows in a batch"],
@@ -32,7 +33,7 @@ MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leav
     "dropout": ["the share of units dropped", "more, the more often the data is read"],
     "recurrent_dropout": [
         "the same, on the way from step to step",
-        "likewise; with --dropout, up to half of it",
+        "likewise; with --dropout, at most half of it",
     ],
     "lr": ["the learning rate"],
     "weight_decay": ["how fast the weights shrink"],
@@ -95,10 +96,11 @@ def with_options(recipe: Recipe, args: argparse.Namespace) -> Recipe:
 
 def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
     parser.set_defaults(shipped=shipped, device="cpu")  # it is done before a GPU would have started
+    published = "; or a GPT-2, as hf:NAME or a folder" if shipped in ("prose", "haiku") else ""
     parser.add_argument(
         "--model",
         metavar="PATH",
-        help=f"a model file or a run's folder (default: the shipped {shipped} model)",
+        help=f"a model file or a run's folder{published} (default: the shipped {shipped} model)",
     )
 
 
@@ -110,7 +112,7 @@ def chosen_model(args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
 
 def open_model(path: str | Path, kind: type[Wanted]) -> Wanted:
     """`path` may also be a shipped model's name."""
-    is_there = Path(path).is_file() or (Path(path) / FILE_NAME).is_file()
+    is_there = is_published(path) or Path(path).is_file() or (Path(path) / FILE_NAME).is_file()
     loaded = load(path if is_there else SHIPPED.get(str(path), path))
     if isinstance(loaded, kind):
         return loaded

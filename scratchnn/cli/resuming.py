@@ -47,7 +47,12 @@ def as_it_began(recipe: Recipe, args: argparse.Namespace) -> Recipe:
     if not args.resume:
         return recipe
     functions = {name: value for name, value in vars(recipe).items() if callable(value)}
-    return type(recipe)(**functions, **read_record(Path(args.resume))["recipe"])
+    kind: Any = type(recipe)
+    recorded = read_record(Path(args.resume))["recipe"]
+    if "published" in recorded:
+        recorded = kind.from_0_3(recorded)
+    known = {name: value for name, value in recorded.items() if name in vars(recipe)}
+    return kind(**functions, **known)
 
 
 def saved_model(folder: str | Path | None) -> Any:

@@ -6,6 +6,7 @@ import functools
 import io
 import math
 import os
+import runpy
 import secrets
 import sys
 import time
@@ -67,6 +68,11 @@ def _explain_mistakes(main: Callable[[], None]) -> None:
     except KeyboardInterrupt:
         notify("interrupted")
         sys.exit(130)
+
+
+def beside(script_path: str, name: str) -> dict[str, Any]:
+    """What another script of the same chapter defines. Each chapter has a train.py of its own."""
+    return runpy.run_path(str(Path(script_path).with_name(name)))
 
 
 def picture_name(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Constrained decoding: at each step, forbid the characters that could not lead to a haiku.
+"""Constrained decoding: at each step, forbid the tokens that could not lead to a haiku.
 
 That alone gives poems that stop dead where the syllables run out. So several are drawn, and the
 one is kept that needed the least forbidding: the one that the model nearly wrote by itself.
@@ -12,6 +12,7 @@ import numpy as np
 
 from scratchnn.backend import to_cpu, to_device
 from scratchnn.decoding import Step
+from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.layers.activations import log_softmax
 
@@ -23,7 +24,7 @@ class Place(NamedTuple):
 
     line: int = 0
     left: int = PATTERN[0]  # syllables that the line needs, before `word` is counted
-    word: str = ""  # as much of it as is written
+    word: str = ""  # as much of it as is written; or a space, if one has to come next
 
     def after_word(self, count: int) -> tuple[str, "Place"]:
         """The character that follows a whole word of `count` syllables, and the place after it."""
@@ -32,49 +33,97 @@ class Place(NamedTuple):
         return "\n", Place(self.line + 1, (*PATTERN, 0)[self.line + 1])
 
 
+DONE = Place(99, 0)
+
+
+class Moves(NamedTuple):
+    """Some of the tokens that may come next."""
+
+    ids: np.ndarray
+    results: dict[int, tuple[str, Place]]  # what each one writes, and where that leads
+
+
 class HaikuRules:
-    """`syllables` has the words that may be used; `characters` is the model's vocabulary."""
+    """`syllables` has the words that may be used, and `spellings` the text of each token.
 
-    def __init__(self, syllables: Mapping[str, int], characters: Sequence[str]) -> None:
-        self.syllables, self.characters = syllables, characters
-        # A word's beginning -> each id that may follow -> the fewest syllables that this leads to
-        self.fewest: dict[str, dict[int, int]] = {}
-        ids = {character: index for index, character in enumerate(characters)}
+    The rules are about characters. A token is allowed if each of its characters is, in turn.
+    With `whole_words`, a token has to end its word.
+    """
+
+    def __init__(
+        self, syllables: Mapping[str, int], spellings: Sequence[str], whole_words: bool
+    ) -> None:
+        self.syllables, self.whole_words = syllables, whole_words
+        # A word's beginning -> each letter that may follow -> the fewest syllables that it leads to
+        self.fewest: dict[str, dict[str, int]] = {}
         for word in sorted(syllables, key=syllables.__getitem__, reverse=True):
-            for stop, character in enumerate(word):
-                self.fewest.setdefault(word[:stop], {})[ids[character]] = syllables[word]
-        self.moves = functools.cache(self._moves)
+            for stop, letter in enumerate(word):
+                self.fewest.setdefault(word[:stop], {})[letter] = syllables[word]
+        self.ids = {text: index for index, text in enumerate(spellings)}
+        self.beginnings = {text[:stop] for text in spellings for stop in range(len(text) + 1)}
+        self.moves, self._tokens = functools.cache(self._moves), functools.cache(self._find_tokens)
+        self.legal = functools.lru_cache(4096)(
+            lambda place: np.concatenate([x.ids for x in self.moves(place)])
+        )
 
-    def _moves(self, place: Place) -> dict[int, Place | None]:
-        """The ids that may come next, and where each leads. None is the end."""
-        if place.line == len(PATTERN):
-            return {self.characters.index("\n"): None}  # the blank line after a poem
-        moves: dict[int, Place | None] = {
-            index: Place(place.line, place.left, place.word + self.characters[index])
-            for index, count in self.fewest.get(place.word, {}).items()
-            if count <= place.left
-        }
-        if self.syllables.get(place.word, 99) <= place.left:
-            character, after = place.after_word(self.syllables[place.word])
-            moves[self.characters.index(character)] = after
-        return moves
+    def _characters(self, place: Place) -> dict[str, Place]:
+        """Those that may come next, and where each leads."""
+        line, left, word = place
+        if line >= len(PATTERN):  # the blank line after a poem
+            return {"\n": DONE} if place != DONE else {}
+        if word == " ":
+            return {" ": Place(line, left)}
+        letters = self.fewest.get(word, {}).items()
+        found = {letter: Place(line, left, word + letter) for letter, n in letters if n <= left}
+        if self.syllables.get(word, 99) <= left:
+            found |= [place.after_word(self.syllables[word])]
+        return found
+
+    def _find_tokens(self, start: str, place: Place) -> Moves:
+        """The tokens that begin with `start`, after which the poem is at `place`."""
+        results, waiting = {}, [(start, place)]
+        for text, here in waiting:
+            is_cut = self.whole_words and not (
+                text == "\n" or self.syllables.get(here.word, 99) <= here.left
+            )
+            if text and text in self.ids and not is_cut:
+                results[self.ids[text]] = text, here
+            steps = self._characters(here).items()
+            waiting += [(text + c, after) for c, after in steps if text + c in self.beginnings]
+        return Moves(np.array(list(results), int), results)
+
+    def _moves(self, place: Place) -> list[Moves]:
+        """Many places lead to the same one after a space, so they share the tokens from there."""
+        found = [self._tokens(c, after) for c, after in self._characters(place).items()]
+        if place.line < len(PATTERN) and place[1:] == (PATTERN[place.line], ""):
+            spaced = self._tokens(" ", place).results  # a line's first word may have its space too
+            results = {k: (text[1:], after) for k, (text, after) in spaced.items() if text != " "}
+            found.append(Moves(np.array(list(results), int), results))
+        return found
 
     def draw(
         self, step: Step, state: Any, ids: np.ndarray, place: Place, sampler: Sampler
     ) -> tuple[list[str], np.ndarray]:
         """The rest of a poem for each row, and the log of the chance that it needed no rule."""
-        places: list[Any] = [place] * len(ids)
-        texts, log_chance = [""] * len(ids), np.zeros(len(ids))
-        while going := [row for row, place in enumerate(places) if place is not None]:
+        places, texts, log_chance = [place] * len(ids), [""] * len(ids), np.zeros(len(ids))
+        going = list(range(len(ids)))
+        while going:
             scores, state = step(state, to_device(ids))
             log_p = to_cpu(log_softmax(scores))
-            allowed = np.full_like(log_p, -np.inf)
-            moves = [self.moves(places[row]) for row in going]
-            legal = np.repeat(going, list(map(len, moves))), [i for move in moves for i in move]
-            allowed[legal] = log_p[legal]
-            log_chance[going] += np.log(np.exp(allowed[going], dtype=float).sum(axis=1) + 1e-300)
-            ids[going] = sampler.draw(allowed[going])
-            for row, move, drawn in zip(going, moves, ids[going].tolist(), strict=True):
-                places[row] = move[drawn]
-                texts[row] += self.characters[drawn]
+            allowed, moves = (
+                np.full_like(log_p, -np.inf),
+                [self.moves(places[row]) for row in going],
+            )
+            for k, row in enumerate(going):
+                legal = self.legal(places[row])
+                allowed[k, legal] = log_p[k, legal]
+            log_chance[going] += np.log(np.exp(allowed).sum(axis=1, dtype=float) + 1e-300)
+            ids = sampler.draw(allowed)
+            for row, groups, drawn in zip(going, moves, ids.tolist(), strict=True):
+                text, places[row] = next(x.results[drawn] for x in groups if drawn in x.results)
+                texts[row] += text
+            left = [k for k, row in enumerate(going) if places[row] != DONE]
+            if 0 < len(left) < len(going):
+                state = take_rows(state, to_device(np.array(left)))
+            going, ids = [going[k] for k in left], ids[left]
         return texts, log_chance

@@ -50,3 +50,54 @@ class Softmax(Layer):
     def backward(self, dout: Array) -> Array:
         (y,) = self.recall()
         return softmax_backward(y, self._take("dout", dout, *y.shape))
+
+
+class ReLU(Layer):
+    """y = max(x, 0)"""
+
+    def forward(self, x: Array) -> Array:
+        self.remember(x := to_device(x))
+        return _relu(x)
+
+    def backward(self, dout: Array) -> Array:
+        (x,) = self.recall()
+        return _relu_backward(x, self._take("dout", dout, *x.shape))
+
+
+@fused
+def _relu(x: Array) -> Array:
+    return np.maximum(x, 0)
+
+
+@fused
+def _relu_backward(x: Array, dy: Array) -> Array:
+    return dy * (x > 0)
+
+
+class GELU(Layer):
+    """A ReLU with its corner rounded off, in GPT-2's form:
+
+    y = x * (1 + tanh(u)) / 2,   where u = sqrt(2 / π) * (x + 0.044715 x³)
+    """
+
+    def forward(self, x: Array) -> Array:
+        self.remember(x := to_device(x))
+        return _gelu(x)
+
+    def backward(self, dout: Array) -> Array:
+        (x,) = self.recall()
+        return _gelu_backward(x, self._take("dout", dout, *x.shape))
+
+
+SLOPE, BEND = (2 / np.pi) ** 0.5, 0.044715
+
+
+@fused
+def _gelu(x: Array) -> Array:
+    return 0.5 * x * (1 + np.tanh(SLOPE * (x + BEND * x * x * x)))
+
+
+@fused
+def _gelu_backward(x: Array, dy: Array) -> Array:
+    tanh_u, du = np.tanh(SLOPE * (x + BEND * x * x * x)), SLOPE * (1 + 3 * BEND * x * x)
+    return dy * 0.5 * (1 + tanh_u + x * (1 - tanh_u * tanh_u) * du)

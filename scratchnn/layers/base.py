@@ -32,7 +32,9 @@ class Layer:
             if param.dtype.kind != "f":
                 raise InputError(f"weights must be floating-point numbers, not {param.dtype}")
         self.params = list(params)
-        self.grads = [xp.zeros_like(param) for param in params]
+        self.grads = [
+            xp.zeros(x.shape, x.dtype, "F" if x.T.flags.c_contiguous else "C") for x in params
+        ]
 
     def remember(self, *cache: Any) -> None:
         """In `forward`: keep what `backward` will need."""

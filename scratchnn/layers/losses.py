@@ -1,5 +1,6 @@
 """Losses. Each gradient comes out as the same thing: the prediction, y, less the target, t."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,11 @@ def take_targets(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None
         t = t[..., 0]
     expect_shape("the array of labels", t, *scores_shape[:-1])
     return take_indices("labels", t, scores_shape[-1], ignore=ignore_label)
+
+
+def perplexity(loss: float) -> float:
+    """exp(loss): the number of equally likely tokens that would leave the model as unsure."""
+    return math.exp(min(loss, 700))  # any more would overflow
 
 
 def cross_entropy_error(y: Array, t: Array) -> Array:

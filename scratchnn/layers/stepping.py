@@ -35,16 +35,16 @@ def put_state(layer: Any, state: Any) -> None:
 
 
 def stepper(
-    network: Any, run: Callable[..., Any], *, one_token: bool = False
+    network: Any, run: Callable[..., Any], *, resumes: bool = False
 ) -> Callable[..., tuple[Any, States]]:
     """`run(network, *inputs)` as a function (states, *inputs) -> (its result, the next states).
 
-    Stateful layers go on from the states. If a sequence comes `one_token` a call, all layers do.
+    Stateful layers go on from the states. If a call `resumes` a sequence, all layers do.
     """
 
     def new_step() -> Callable[..., tuple[Any, States]]:
         used = for_use(network)
-        layers = [x for x in carriers(used) if one_token or getattr(x, "stateful", False)]
+        layers = [x for x in carriers(used) if resumes or getattr(x, "stateful", False)]
 
         def step(states: States, *inputs: Any) -> tuple[Any, States]:
             if states is None:
@@ -62,6 +62,6 @@ def stepper(
     parts = walk(network)
     return (
         kept_replay(parts, run, lambda: already_checked()(new_step()))
-        if can_replay(parts, one_token)
+        if can_replay(parts, resumes)
         else new_step()
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scratchnn.backend import Array, to_device
+from scratchnn.backend import Array, fused, to_device
 from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
 from scratchnn.layers.base import expect_shape
@@ -37,10 +37,14 @@ def remove_duplicate(
     """Shorter lists with each weight once. A tied weight's gradients are summed into its first."""
     ties = find_ties(params)
     for index, (original, transposed) in ties.items():
-        total = grads[original]
-        total += grads[index].T if transposed else grads[index]
+        _add_to(grads[original], grads[index].T if transposed else grads[index])
     kept = [index for index in range(len(params)) if index not in ties]
     return [params[index] for index in kept], [grads[index] for index in kept]
+
+
+@fused
+def _add_to(total: Array, grad: Array) -> None:
+    total += grad
 
 
 def assign(params: Sequence[Array], values: Sequence[Array], source: str) -> None:

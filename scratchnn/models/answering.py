@@ -14,7 +14,7 @@ from scratchnn.layers.walk import walk
 def answer_step(decoder: Any, encoded: Any, lengths: Array | None) -> tuple[Step, Any]:
     """The step and its first state, which holds the question too: a beam reorders its rows."""
     can_resume = all(x.forward.__module__.startswith("scratchnn.") for x in walk(decoder))
-    read = stepper(decoder, _last_scores, one_token=can_resume)
+    read = stepper(decoder, _last_scores, resumes=can_resume)
 
     def step(state: Any, ids: Array) -> tuple[Array, Any]:
         states, *question = state

@@ -42,6 +42,7 @@ class Model(Composite, BaseModel):
     A subclass that builds its own layers, as the book's do, need not call `__init__`.
     """
 
+    options_type: Any = Architecture  # takes the constructor's further keywords
     learns = True  # False in the copy that scoring and decoding use
     vocab_size = target_vocab_size = 0  # 0 where they are not known
     config: dict[str, Any]  # the constructor's arguments, for the model file
@@ -58,7 +59,7 @@ class Model(Composite, BaseModel):
     def _configure(self, options: dict[str, Any], **sizes: int | None) -> None:
         """Check the constructor's sizes, and note them with its options."""
         constructors = [kind for kind in type(self).__mro__ if issubclass(kind, Model)]
-        check_keywords(type(self).__name__, options, Architecture, *constructors)
+        check_keywords(type(self).__name__, options, self.options_type, *constructors)
         for name, layer in CELLS.items():
             options = options | {"cell": name} if options.get("cell") is layer else options
         for name, size in sizes.items():

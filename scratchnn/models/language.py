@@ -18,6 +18,7 @@ from scratchnn.models.tagger import Chain
 class LanguageModel(Chain):
     """`ts` is `xs` one token on. Training, scoring and sampling all go through `predict`."""
 
+    context = 0  # the most tokens that it can read at once; 0 for no limit
     last_pass: Any = None  # the caches that the last loss was computed with
     _in_forward = False
 
@@ -48,30 +49,11 @@ class LanguageModel(Chain):
 
     def new_step(self) -> Step:
         """For decoding: (state, ids) -> (the next token's scores, the next state)."""
-        return stepper(self, _next_scores, one_token=True)
+        return stepper(self, _next_scores, resumes=True)
 
     def new_reader(self) -> Step:
         """The same for (N, T) ids, with the scores after each of them."""
-        return stepper(self, _all_scores)
-
-    def generate(
-        self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
-    ) -> list[int]:
-        """`sample_size` ids, beginning with `start_id` and going on from the current state."""
-        layers, step, V = carriers(self), self.new_step(), self.vocab_size or len(self.params[-1])
-
-        def remembering_step(states: States, ids: Array) -> tuple[Array, States]:
-            scores, states = step(states, ids)
-            for layer, state in zip(layers, states, strict=True):
-                put_state(layer, state)
-            return scores, states
-
-        start = check_range("start_id", to_cpu(start_id).reshape(1), V)
-        endless = Sampler(V, skip_ids=skip_ids).run(
-            remembering_step, list(map(state_of, layers)), start
-        )
-        drawn = islice(endless, max(sample_size - 1, 0))
-        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
+        return stepper(self, _all_scores, resumes=True)
 
     def reset_state(self) -> None:
         for layer in carriers(self):
@@ -119,6 +101,25 @@ class Rnnlm(LanguageModel):
         super().__init__(self.embed, self.stack, self.output)
         self.lstm_layers = self.stack.layers
         self.lstm_layer = self.rnn_layer = self.lstm_layers[0]
+
+    def generate(
+        self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
+    ) -> list[int]:
+        """`sample_size` ids, beginning with `start_id` and going on from the current state."""
+        layers, step, V = carriers(self), self.new_step(), self.vocab_size or len(self.params[-1])
+
+        def remembering_step(states: States, ids: Array) -> tuple[Array, States]:
+            scores, states = step(states, ids)
+            for layer, state in zip(layers, states, strict=True):
+                put_state(layer, state)
+            return scores, states
+
+        start = check_range("start_id", to_cpu(start_id).reshape(1), V)
+        endless = Sampler(V, skip_ids=skip_ids).run(
+            remembering_step, list(map(state_of, layers)), start
+        )
+        drawn = islice(endless, max(sample_size - 1, 0))
+        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
 
     def get_state(self) -> Any:
         """(h, c), or a list of those if there are several layers. c is None but for an LSTM."""

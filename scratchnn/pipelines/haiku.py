@@ -1,4 +1,4 @@
-"""Haiku from a Writer that reads by character."""
+"""Haiku from a Writer."""
 
 import functools
 from typing import Any
@@ -10,6 +10,7 @@ from scratchnn.notices import some
 from scratchnn.pipelines.writer import MAX_SAMPLES, Writer
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables
+from scratchnn.text.tokenizer import Tokenizer
 
 CANDIDATES = 32  # drawn for each poem
 TEMPERATURE = 0.6
@@ -27,7 +28,9 @@ def haiku(
         raise InputError(f"the number of poems is from 1 to {MAX_SAMPLES:,}, not {n:,}")
     rules = _rules_for(writer)
     opening, place = _lay_out(start)
-    sampler, poems = Sampler(len(rules.characters), temperature=temperature, **options), []
+    if opening.endswith(" "):  # in most tokenizers, a space belongs to the word after it
+        opening, place = opening[:-1], place._replace(word=" ")
+    sampler, poems = Sampler(len(writer.tokenizer), temperature=temperature, **options), []
     state, ids = writer.begin(opening, CANDIDATES)
     step = writer.model.new_step()
     for _ in range(n):
@@ -38,10 +41,8 @@ def haiku(
 
 
 def _rules_for(writer: Writer) -> HaikuRules:
-    if writer.tokenizer.level != "char":
-        raise InputError("haiku are written by character: train a model with --level char")
     words = (writer.poems or _shipped_poems()).words
-    return _rules(tuple(words), tuple(writer.tokenizer.tokens))
+    return _rules(tuple(words), writer.tokenizer)
 
 
 @functools.cache
@@ -50,12 +51,19 @@ def _shipped_poems() -> Poems:
 
 
 @functools.lru_cache(2)
-def _rules(words: tuple[str, ...], tokens: tuple[str, ...]) -> HaikuRules:
-    known = set(tokens)
-    counts = {word: syllables(word) or 0 for word in words if known.issuperset(word)}
-    if 1 not in counts.values() or not known.issuperset(" \n"):
+def _rules(words: tuple[str, ...], tokenizer: Tokenizer) -> HaikuRules:
+    after_a_word = tokenizer.spell(text for token in tokenizer.tokens for text in ("a", token))
+    spellings, whole_words = list(after_a_word)[1::2], tokenizer.level == "word"
+    known = set(spellings)
+    usable = (
+        word
+        for word in words
+        if (f" {word}" in known if whole_words else known.issuperset(f" {word}"))
+    )
+    counts = {word: syllables(word) or 0 for word in usable}
+    if 1 not in counts.values() or "\n" not in known:
         raise InputError("syllables are counted in English, and this model cannot write English")
-    return HaikuRules(counts, tokens)
+    return HaikuRules(counts, spellings, whole_words)
 
 
 def _lay_out(start: str) -> tuple[str, Place]:

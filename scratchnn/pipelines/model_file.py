@@ -23,6 +23,8 @@ from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.residual import ResidualSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
+from scratchnn.models.transformer import TransformerLM, TransformerSeq2seq
+from scratchnn.pipelines import gpt2
 from scratchnn.pipelines.solver import Solver
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
@@ -41,7 +43,7 @@ MODELS: dict[str, Any] = {
     for model in (
         *(Seq2seq, PeekySeq2seq, AttentionSeq2seq, ResidualSeq2seq, RepeatSeq2seq, Tagger),
         *(SimpleRnnlm, Rnnlm, BetterRnnlm, RnnlmGen, BetterRnnlmGen),
-        *(Classifier, Regressor),
+        *(Classifier, Regressor, TransformerLM, TransformerSeq2seq),
     )
 }
 
@@ -73,7 +75,12 @@ def save(
 
 
 def load(path: str | Path) -> Any:
-    """What `save` wrote, on the current device. `path` is a model file or a run's folder."""
+    """What `save` wrote, on the current device. `path` is a model file or a run's folder.
+
+    It may also be a published GPT-2: its folder, or "hf:" and its name, which downloads it.
+    """
+    if is_published(path):
+        return gpt2.load_gpt2(path)
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not path.is_file():
         raise InputError(f"there is no model file at {path}")
@@ -87,6 +94,10 @@ def load(path: str | Path) -> Any:
             model = MODELS[header["model"]](**header["config"])
         assign(distinct(model.params), weights, "the file")
         return _with_text_handling(model, header)
+
+
+def is_published(path: str | Path) -> bool:
+    return str(path).startswith(gpt2.PREFIX) or (Path(path) / "config.json").is_file()
 
 
 def _text_handling(saved: Any) -> dict[str, Any]:

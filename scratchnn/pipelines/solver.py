@@ -110,12 +110,17 @@ class Solver:
             lines.append(f"  {mark} {question:>{width}} → {guess}{note}")
         return "\n".join(lines)
 
-    def attention(self, question: str) -> tuple[str, str, np.ndarray]:
-        """The padded question, the answer, and where each of the answer's characters looked."""
+    def attention(self, question: str, head: int | None = None) -> tuple[str, str, np.ndarray]:
+        """The padded question, the answer, and where each of the answer's characters looked.
+
+        For a Transformer, that is one `head` of its top block, or the mean of them all.
+        """
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --attention")
         question, answer = self._tidy(question), self.solve(question, working=True)
         (model := for_use(self.model)).forward(*self.encode([(question, answer)]))
         weights = np.stack([to_cpu(w)[0] for w in model.decoder.attention.attention_weights])
+        if head is not None:
+            weights = to_cpu(model.decoder.attention.head_weights)[0, head]
         in_reading_order = weights[:, :: -1 if self.questions.reverse else 1]
         return self.questions.pad(question), self.answers.pad(answer), in_reading_order

@@ -1,6 +1,7 @@
 """A language model together with its tokenizer: text in, text out."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,10 +17,11 @@ from scratchnn.layers.activations import log_softmax, softmax
 from scratchnn.layers.stepping import stepper
 from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify, some
+from scratchnn.text.byte_pairs import END_OF_TEXT
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
-from scratchnn.training.evaluation import perplexity
+from scratchnn.layers.losses import perplexity
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_SAMPLES = 1_000
@@ -29,7 +31,7 @@ WINDOW = 2048  # tokens in one forward pass
 
 @dataclass
 class Writer:
-    """Every text is read as if it followed a line end."""
+    """Every text is read as if it followed a line end; but GPT-2 reads it just as it is."""
 
     model: LanguageModel
     tokenizer: Tokenizer
@@ -50,7 +52,13 @@ class Writer:
         ids, unknown = self.tokenizer.read(text)
         if unknown:
             notify(self.tokenizer.describe(unknown))
-        return np.insert(ids, 0, self.tokenizer.ids.get(self.tokenizer.line_end, 0)), unknown
+        if self.tokenizer.after_line_end or not len(ids):
+            ids = np.insert(ids, 0, self.tokenizer.ids.get(END_OF_TEXT, self._line_end))
+        return ids, unknown
+
+    @property
+    def _line_end(self) -> int:
+        return self.tokenizer.ids.get(self.tokenizer.line_end, 0)
 
     # Writing
 
@@ -58,7 +66,15 @@ class Writer:
         """`n` rows of the state before the prompt's last token, and the ids that were read."""
         if len(prompt) > MAX_PROMPT:
             raise InputError(f"the prompt is over the limit of {MAX_PROMPT:,} characters")
-        ids, _ = self.read(("\n" if self.poems else "") + prompt)  # a poem follows a blank line
+        ids, _ = self.read(prompt)
+        if self.poems:  # a poem follows a blank line
+            words = ids[1:] if self.tokenizer.after_line_end or not prompt else ids
+            ids = np.concatenate([[self._line_end] * 2, words])
+        if len(ids) > (self.model.context or math.inf):
+            raise InputError(
+                f"the prompt has {len(ids):,} tokens, and this model can read "
+                f"{self.model.context:,}: give its end alone"
+            )
         read, states = self.model.new_reader(), None
         for start in range(0, len(ids) - 1, WINDOW):
             _, states = read(states, ids[None, :-1][:, start : start + WINDOW].astype(int))
@@ -126,19 +142,22 @@ class Writer:
         """The `k` likeliest tokens after the prompt, with their probabilities."""
         state, ids = self.begin(prompt)
         p = softmax(to_cpu(self.model.new_step()(state, to_device(ids[-1:]))[0])[0])
-        return [(self.tokenizer.tokens[i], float(p[i])) for i in np.argsort(-p)[:k]]
+        return [(self._shown(i), float(p[i])) for i in np.argsort(-p)[:k]]
+
+    def _shown(self, token_id: int) -> str:
+        return self.tokenizer.shown(self.tokenizer.tokens[token_id])
 
     def probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token of the text, with the probability that the model gave it."""
         ids, _ = self.read(text)
         p = np.exp(self._log_probabilities(ids, rows=1).astype(float)).tolist()
-        return list(zip([self.tokenizer.tokens[i] for i in ids[1:]], p, strict=True))
+        return list(zip(map(self._shown, ids[1:]), p, strict=True))
 
     def evaluate(self, text: str) -> dict[str, float]:
         """The loss in nats per token, the perplexity, and the tokens scored and unknown."""
         ids, unknown = self.read(text)
         if len(ids) < 2:
-            raise InputError("the text has no token that the model knows")
+            raise InputError("the text has no token that the model knows and can be asked to guess")
         # A long text is read in rows, each long enough for its cold start to count for little.
         log_p = self._log_probabilities(ids, rows=min(max(len(ids) // 8192, 1), 32))
         loss = -float(log_p.mean(dtype=np.float64))
@@ -151,6 +170,8 @@ class Writer:
 
     def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
         """Of every token but the first."""
+        if self.model.context:
+            return self._in_windows(ids.astype(int))
         count = len(ids) - 1
         padded = np.pad(ids, (0, -count % rows))
         xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
@@ -161,6 +182,22 @@ class Writer:
             found, states = score(states, xs[window].astype(int), ts[window].astype(int))
             log_p[window] = to_cpu(found)
         return log_p.reshape(-1)[:count]
+
+    def _in_windows(self, ids: np.ndarray) -> np.ndarray:
+        """The windows overlap, so that every token has at least half a context behind it."""
+        count, score = len(ids) - 1, stepper(self.model, _log_probabilities_of)
+        T, log_p = min(self.model.context, count), np.empty(count, np.float32)
+        if not count:
+            return log_p
+        starts = np.array([*range(0, count - T, max(T // 2, 1)), count - T])
+        for some_starts in np.array_split(
+            starts, math.ceil(len(starts) / max(WINDOW // 2 // T, 1))
+        )[::-1]:
+            places = some_starts[:, None] + np.arange(T)
+            found = to_cpu(score(None, ids[places], ids[places + 1])[0])
+            for row in reversed(range(len(places))):  # an earlier window has the last word
+                log_p[places[row]] = found[row]
+        return log_p
 
 
 def _log_probabilities_of(model: LanguageModel, xs: Array, ts: Array) -> Array:

@@ -1,8 +1,10 @@
 """Filling page.html with a model's reading of a text."""
 
 import base64
+import html
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,21 @@ MAX_TOKENS = 2000  # the page holds a byte for every signal of every unit at eve
 LIKELIEST = 5
 
 
+class Page(str):
+    """HTML. A notebook shows it in a frame of its own."""
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts" style="width: 100%; height: 40em; border: 0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self)}"></iframe>'
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(f"<a page of {len(self):,} characters>")
+
+
 def explore(writer: Writer, text: str) -> str:
     """One HTML page that needs no other file and no network."""
+    if writer.model.context:
+        raise InputError("the explorer shows states and gates, and a Transformer has neither")
     ids, _ = writer.read(text)
     if not 1 <= len(ids) - 1 <= MAX_TOKENS:
         raise InputError(f"a page shows 1 to {MAX_TOKENS:,} known tokens, not {len(ids) - 1:,}")
@@ -37,4 +52,4 @@ def explore(writer: Writer, text: str) -> str:
     }
     # With no "<" in it, the data cannot end its <script> element, whatever the text is.
     inert = json.dumps(data, default=float).replace("<", "\\u003c")
-    return Path(__file__).with_name("page.html").read_text("utf-8").replace("{DATA}", inert)
+    return Page(Path(__file__).with_name("page.html").read_text("utf-8").replace("{DATA}", inert))

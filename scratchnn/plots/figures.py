@@ -1,4 +1,4 @@
-"""Plots, written to files. Nothing here opens a window, so nothing waits or needs a screen."""
+"""Plots, written to files or shown in a notebook. None opens a window, or needs a screen."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from scratchnn.notices import in_a_notebook, notify
 from scratchnn.plots.fonts import save_figure
 
 Curve = tuple[Sequence[float], Sequence[float]]  # x and y
@@ -25,8 +26,15 @@ def unused_path(stem: str, suffix: str) -> Path:
     return next(path for path in map(Path, names) if not path.exists())
 
 
+def place_for(path: str | Path | None, stem: str) -> Path | None:
+    """With no path: None, to show the plot, in a notebook; anywhere else, a new file."""
+    if path is None and not in_a_notebook():
+        notify(f"plot written to {(path := unused_path(stem, '.png'))}")
+    return None if path is None else Path(path)
+
+
 def plot_curves(
-    path: str | Path,
+    path: str | Path | None,
     panels: Mapping[str, Mapping[str, Curve]],
     ylim: tuple[float, float] | None = None,
 ) -> None:
@@ -81,9 +89,11 @@ def plot_gradients(
 
 
 def plot_attention(
-    path: str | Path,
     maps: Sequence[tuple[Sequence[str], Sequence[str], np.ndarray]],
     sides: tuple[str, str] = ("question", "answer"),
+    *,
+    titles: Sequence[str] = (),
+    path: str | Path | None = None,
 ) -> None:
     """A heat map for each (question, answer, weights); weights is (len(answer), len(question))."""
     are_words = not isinstance(maps[0][0], str)  # and not single characters
@@ -99,5 +109,6 @@ def plot_attention(
         axes.set_xticks(range(len(question)), list(question), parse_math=False, **slant)
         axes.set_yticks(range(len(answer)), list(answer), parse_math=False)
         axes.set(xlabel=sides[0], ylabel=sides[1])
+        axes.set_title(titles[index] if titles else "", parse_math=False)
     figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=0.8)
-    save_figure(figure, path)
+    save_figure(figure, place_for(path, "attention"))

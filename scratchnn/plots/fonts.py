@@ -1,6 +1,7 @@
 """Saving a figure whose labels may need characters that matplotlib's own font lacks."""
 
 import contextlib
+import io
 import warnings
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from scratchnn.notices import notify, some
 
 
-def save_figure(figure: Any, path: str | Path) -> None:
+def save_figure(figure: Any, path: str | Path | None) -> None:
+    """With no path, it is shown in the notebook."""
     from matplotlib import font_manager
     from matplotlib.text import Text
 
@@ -25,9 +27,13 @@ def save_figure(figure: Any, path: str | Path) -> None:
                 families.append(font_manager.get_font(font_path).family_name)
                 missing = left
     if missing:
-        notify(f"{path}: no installed font has {some(sorted(missing))}. Noto's fonts have most")
+        notify(f"no installed font has {some(sorted(missing))}. Noto's fonts have most")
     for label in labels:
         label.set_fontfamily(families)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(path)
+        figure.savefig(picture := path or io.BytesIO())
+    if isinstance(picture, io.BytesIO):
+        from IPython.display import Image, display
+
+        display(Image(picture.getvalue()))

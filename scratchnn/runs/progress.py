@@ -1,11 +1,11 @@
-"""Progress on standard error: a bar on a terminal, plain lines anywhere else."""
+"""Progress: a bar on a terminal or in a notebook, plain lines anywhere else."""
 
 import sys
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from scratchnn.notices import notify
+from scratchnn.notices import in_a_notebook, notify
 from scratchnn.runs.clock import Clock
 
 LINE_INTERVAL = 15  # seconds between plain lines within an epoch
@@ -28,11 +28,14 @@ class Progress:
         self.verbose, self.last_line = verbose, time.perf_counter()
         self.clock = Clock(seconds)
         self.bar: Any = None
-        if verbose and sys.stderr.isatty():
+        self.stream = (
+            sys.stdout if in_a_notebook() else sys.stderr
+        )  # there, errors are shown in red
+        if verbose and (sys.stderr.isatty() or in_a_notebook()):
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar:24}| {desc}"
-            self.bar = tqdm(total=1.0, bar_format=layout, leave=False, miniters=0)
+            self.bar = tqdm(total=1.0, bar_format=layout, leave=False, miniters=0, file=self.stream)
 
     @property
     def seconds(self) -> float:
@@ -51,7 +54,8 @@ class Progress:
 
     def line(self, done: float, text: str) -> None:
         if self.verbose:
-            notify(f"{text} | {self._clock(done)}")
+            line = f"{text} | {self._clock(done)}"
+            self.bar.write(line, self.stream) if self.bar is not None else notify(line)
             self.last_line = time.perf_counter()
 
     def close(self) -> None:

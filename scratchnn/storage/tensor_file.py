@@ -36,7 +36,10 @@ def write_tensors(path: str | Path, header: Mapping[str, Any], tensors: Tensors)
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     text = json.dumps({"format_version": FORMAT_VERSION, **header}, default=np.generic.item)
     metadata = {"scratchnn": text, "crc32": checksum(text, tensors)}
-    write_atomically(path, safetensors.numpy.save(tensors, metadata))
+    try:
+        write_atomically(path, lambda file: safetensors.numpy.save_file(tensors, file, metadata))
+    except safetensors.SafetensorError as error:
+        raise OSError(f"{path} could not be written: {error}") from error
 
 
 @contextlib.contextmanager

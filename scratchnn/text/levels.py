@@ -3,11 +3,14 @@
 from typing import Any
 
 from scratchnn.errors import InputError
+from scratchnn.text.byte_pairs import BytePairs
 from scratchnn.text.subwords import USUAL_SIZE, Subwords
 from scratchnn.text.tokenizer import MAX_VOCAB, Characters, Tokenizer
 from scratchnn.text.words import JapaneseWords, Words, has_unspaced_words, is_japanese, is_spaced
 
-KINDS: dict[str, Any] = {kind.level: kind for kind in (Characters, Words, JapaneseWords, Subwords)}
+KINDS: dict[str, Any] = {
+    kind.level: kind for kind in (Characters, Words, JapaneseWords, Subwords, BytePairs)
+}
 USUAL_VOCAB = {"char": 10_000, "word": 10_000, "subword": USUAL_SIZE}
 
 

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
 class Tokenizer:
     level: str
     line_end = "\n"  # the token for one
+    after_line_end = True  # whether a Writer reads each text as if it followed one
 
     def __init__(self, tokens: Sequence[str] = ()) -> None:
         self._set_tokens(tokens)
@@ -45,6 +46,10 @@ class Tokenizer:
     def spell(self, tokens: Iterable[str]) -> Iterator[str]:
         """Each token as it is written after those before it, with any space in front."""
         return iter(tokens)
+
+    def shown(self, token: str) -> str:
+        """The token, for people to read."""
+        return token
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments, for the model file."""

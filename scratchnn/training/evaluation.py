@@ -1,12 +1,12 @@
 """Measuring a model on data that it does not learn from."""
 
 import inspect
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.layers.base import expect_shape
+from scratchnn.layers.losses import perplexity
 from scratchnn.layers.stepping import stepper
 from scratchnn.models.base import Model, as_inputs, count_targets
 from scratchnn.training.batches import Batch, Examples, Windows
@@ -26,11 +26,6 @@ def mean_loss(model: Any, batches: Iterable[Batch]) -> float:
 def _loss(model: Any, x: Array, t: Array) -> Array:
     has_flag = "train_flg" in inspect.signature(model.forward).parameters  # as in the book
     return model.forward(x, t, **({"train_flg": False} if has_flag else {}))
-
-
-def perplexity(loss: float) -> float:
-    """exp(loss): the number of equally likely tokens that would leave the model as unsure."""
-    return math.exp(min(loss, 700))  # any more would overflow
 
 
 def eval_loss(model: Any, x: Array, t: Array, batch_size: int = 256) -> float:

@@ -8,8 +8,7 @@ from scratchnn.backend.processes import world
 from scratchnn.backend.replay import frozen_values
 from scratchnn.errors import check_keywords
 from scratchnn.layers.walk import walk
-from scratchnn.notices import notify
-from scratchnn.plots.figures import Curve, plot_curves, unused_path
+from scratchnn.plots.figures import Curve, place_for, plot_curves
 from scratchnn.runs.clock import Clock
 from scratchnn.training.batches import ByLength, Examples, Windows
 from scratchnn.training.evaluation import mean_loss, perplexity
@@ -60,16 +59,16 @@ class BaseTrainer(Record):
         epochs = [epoch for epoch in self.history if name in epoch.valid]
         return [epoch.position for epoch in epochs], [epoch.valid[name] for epoch in epochs]
 
-    def _plot(self, measure: str, values: list[float], ylim: Any, path: str | Path | None) -> Path:
+    def _plot(
+        self, measure: str, values: list[float], ylim: Any, path: str | Path | None
+    ) -> Path | None:
         panels: dict[str, dict[str, Curve]] = {measure: {"training": (self.loss_positions, values)}}
         for name in self.history[-1].valid if self.history else ():
             if name != "loss" or measure == "loss":  # the perplexity shows the same
                 panels.setdefault(name, {})["validation"] = self.valid_curve(name)
-        target = unused_path(measure, ".png") if path is None else Path(path)
+        target = place_for(path, measure)
         if world.rank == 0:
             plot_curves(target, panels, ylim)
-            if path is None:
-                notify(f"plot written to {target}")
         return target
 
 
@@ -100,8 +99,8 @@ class Trainer(BaseTrainer):
 
     def plot(
         self, ylim: tuple[float, float] | None = None, *, path: str | Path | None = None
-    ) -> Path:
-        """Write the learning curves to `path`, or to a new loss.png."""
+    ) -> Path | None:
+        """Write the learning curves to `path`, or a new loss.png. A notebook shows them."""
         return self._plot("loss", self.loss_list, ylim, path)
 
 
@@ -149,8 +148,8 @@ class RnnlmTrainer(BaseTrainer):
 
     def plot(
         self, ylim: tuple[float, float] | None = None, *, path: str | Path | None = None
-    ) -> Path:
-        """Write the learning curves to `path`, or to a new perplexity.png."""
+    ) -> Path | None:
+        """Write the learning curves to `path`, or a new perplexity.png. A notebook shows them."""
         if not self._is_text:
             return self._plot("loss", self.loss_list, ylim, path)
         return self._plot("perplexity", self.ppl_list, ylim, path)

@@ -55,11 +55,6 @@ def _strip(code: Code, arguments: list[Any], height: int, rest: int) -> None:
         vectors = range(len(masks))
         tile = [(r, v) for r in range(height) for v in vectors]
         sums = {place: Variable(code.constant(code.vector, 0)) for place in tile}
-        with code.when(has_start > 0):
-            for r, v in tile:
-                sums[r, v].set(
-                    code.load(code.vector, start + (r * start_down + j) + v * lanes, masks[v])
-                )
         panel = b + j // panel_width(code.machine) * b_panel
         with code.loop(K) as k:
             ws = [code.load(code.vector, panel + k * b_down + v * lanes, masks[v]) for v in vectors]
@@ -67,6 +62,10 @@ def _strip(code: Code, arguments: list[Any], height: int, rest: int) -> None:
                 x = code.broadcast(code.load("float", a_rows[r] + k * a_across))
                 for v in vectors:
                     sums[r, v].set(sums[r, v].get() + x * ws[v])
+        with code.when(has_start > 0):  # last, so that small terms are not lost beside a large sum
+            for r, v in tile:
+                first = code.load(code.vector, start + (r * start_down + j) + v * lanes, masks[v])
+                sums[r, v].set(sums[r, v].get() + first)
         for r, v in tile:
             code.store(sums[r, v].get(), out + (r * out_down + j) + v * lanes, masks[v])
 

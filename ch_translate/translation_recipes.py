@@ -3,24 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import scratchnn as nn
 from scratchnn.cli.budget import Budget
-from scratchnn.models.base import Model
-from scratchnn.models.peeky import PeekySeq2seq
-from scratchnn.models.repeat import RepeatSeq2seq
-from scratchnn.models.residual import ResidualSeq2seq
-from scratchnn.models.seq2seq import Seq2seq
-from scratchnn.models.tagger import Tagger
-from scratchnn.training.optimizers import Adam, Optimizer
-from scratchnn.training.schedules import linear_schedule
-from scratchnn.training.soap import SOAP
 
-ARCHITECTURES: dict[str, Any] = {
-    "attention": ResidualSeq2seq,
-    "peeky": PeekySeq2seq,
-    "seq2seq": Seq2seq,
-    "repeat": RepeatSeq2seq,
-    "tagger": Tagger,
-}
+ARCHITECTURES = ["attention", "transformer", "peeky", "seq2seq", "repeat", "tagger"]
 BATCH_TOKENS = 2000
 MIN_BATCHES = 100  # in an epoch; little data gets smaller batches
 MAX_USUAL_TOKENS = 500_000  # by default, epochs are added only up to this many tokens in all
@@ -41,10 +27,16 @@ class Recipe:
     dropout: float | None = None  # by how often the model will read the data
     batch_tokens: int | None = None  # BATCH_TOKENS, or fewer for little data
     batch_size: int | None = None  # in pairs, with no sorting by length, in place of batch_tokens
+    optimizer: str = "SOAP"  # or Adam, at a constant rate and with no clipping
     lr: float = 0.008
     weight_decay: float = 0.1
     epochs: int | None = None
-    published: bool = False  # plain Adam at a constant rate, and dropout as Keras places it
+    as_in_keras: bool = False  # its kind of dropout, and no normalisation or label smoothing
+
+    @property
+    def has_one_embedding(self) -> bool:
+        """For both languages, and for the output."""
+        return self.arch in ("attention", "transformer")
 
     @property
     def is_fixed_width(self) -> bool:
@@ -62,38 +54,44 @@ class Recipe:
         batch_tokens = self.batch_tokens or min(BATCH_TOKENS, max(tokens // MIN_BATCHES, 200))
         return replace(self, epochs=epochs, dropout=dropout, batch_tokens=batch_tokens)
 
-    def new_model(self, source_size: int, target_size: int, width: int) -> Model:
+    def model_options(self) -> dict[str, Any]:
         options: dict[str, Any] = {
-            "target_vocab_size": target_size,
             "cell": self.cell,
             "num_layers": self.layers,
-            "bidirectional": self.arch == "attention"
-            if self.bidirectional is None
-            else self.bidirectional,
             "dropout_ratio": self.dropout,
         }
-        if self.published:
+        if self.arch != "transformer":
+            options["bidirectional"] = (
+                self.arch == "attention" if self.bidirectional is None else self.bidirectional
+            )
+        if self.as_in_keras:
             options |= {"recurrent_dropout": self.dropout, "variational": True}
             options |= {"output_dropout": 0, "embedding_scale": 0.03}
         else:
             options |= {"layer_norm": True, "label_smoothing": 0.1, "embedding_scale": 0.1}
-        if self.arch == "repeat":
-            options |= {"output_length": width, "decoder_size": self.decoder_size}
-        D = self.hidden_size if self.arch == "attention" else self.wordvec_size
-        return ARCHITECTURES[self.arch](source_size, D, self.hidden_size, **options)
+        return options
 
-    def optimizer(self) -> Optimizer:
-        return Adam(self.lr) if self.published else SOAP(self.lr, weight_decay=self.weight_decay)
+    def optimizer_options(self) -> dict[str, float]:
+        return {"lr": self.lr} | (
+            {} if self.optimizer == "Adam" else {"weight_decay": self.weight_decay}
+        )
+
+    @staticmethod
+    def from_0_3(fields: dict[str, Any]) -> dict[str, Any]:
+        """The recipe of a run that version 0.3 began."""
+        return fields | ({"optimizer": "Adam", "as_in_keras": True} if fields["published"] else {})
 
     def fit_options(self) -> dict[str, Any]:
         batches = {"batch_size": self.batch_size} if self.batch_size else {}
-        tuned = {"max_grad": 1.0, "schedule": linear_schedule()}
+        tuned = {"max_grad": 1.0, "schedule": nn.linear_schedule()}
         return {
             "max_epoch": self.epochs,
             **(batches or {"batch_tokens": self.batch_tokens}),
-            **({} if self.published else tuned),
+            **({} if self.optimizer == "Adam" else tuned),
         }
 
+
+TRANSFORMER = Recipe(arch="transformer", layers=2, hidden_size=128, lr=0.004)
 
 BIGRU = Recipe(
     arch="repeat",
@@ -109,7 +107,8 @@ BIGRU = Recipe(
     batch_size=1024,
     lr=0.001,
     epochs=40,
-    published=True,
+    optimizer="Adam",
+    as_in_keras=True,
 )
 PRESETS = {"bigru": BIGRU}
 

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scratchnn.text.readers import Pair
-from scratchnn.training.optimizers import Adam, AdamW
-from scratchnn.training.schedules import linear_schedule
-from scratchnn.training.soap import SOAP
+from scratchnn import linear_schedule
 
 
 @dataclass(frozen=True)
@@ -22,17 +19,22 @@ class Recipe:
     epochs: int = 4
     examples: int | None = None  # to generate, if not the task's usual number
     patience: int | None = None
-    soap: bool = False  # in place of AdamW
-    published: bool = False  # plain Adam at a constant rate
+    optimizer: str = "AdamW"  # or SOAP; or Adam, which has no weight decay
+    constant_lr: bool = False  # or else it warms up, and falls to zero by the end
     repeats: Callable[[str], int] = lambda question: 1  # how often an epoch shows a question
 
-    def one_epoch(self, pairs: list[Pair]) -> list[Pair]:
+    def one_epoch(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
         return [pair for pair in pairs for _ in range(self.repeats(pair[0]))]
 
-    def optimizer(self) -> Adam:
-        if self.published:
-            return Adam(self.lr)
-        return (SOAP if self.soap else AdamW)(self.lr, 0.9, 0.99, self.weight_decay)
+    def optimizer_options(self) -> dict[str, float]:
+        decay = {"beta2": 0.99, "weight_decay": self.weight_decay}
+        return {"lr": self.lr} | ({} if self.optimizer == "Adam" else decay)
+
+    @staticmethod
+    def from_0_3(fields: dict[str, Any]) -> dict[str, Any]:
+        """The recipe of a run that version 0.3 began."""
+        optimizer = "Adam" if fields["published"] else "SOAP" if fields.get("soap") else "AdamW"
+        return fields | {"optimizer": optimizer, "constant_lr": fields["published"]}
 
     def fit_options(self) -> dict[str, Any]:
         return {
@@ -40,7 +42,7 @@ class Recipe:
             "batch_size": self.batch_size,
             "max_grad": self.max_grad,
             "patience": self.patience,
-            "schedule": None if self.published else linear_schedule(),
+            "schedule": None if self.constant_lr else linear_schedule(),
             "monitor": "exact_match",
         }
 
@@ -51,7 +53,7 @@ RECIPES = {
         hidden_size=80,
         lr=0.04,
         epochs=3,
-        soap=True,
+        optimizer="SOAP",
         repeats=lambda question: {3: 10, 4: 2}.get(len(question), 1),
     ),
     "addsub": Recipe(lr=0.003, epochs=30),
@@ -67,7 +69,18 @@ RECIPES = {
     "date": Recipe(lr=0.01, epochs=2),
 }
 
-_BOOK = Recipe(embedding_scale=0.01, lr=0.001, max_grad=5.0, epochs=25, published=True)
+FOR_A_FILE = Recipe(optimizer="SOAP", lr=0.02, epochs=3)
+FOR_SHORT_LINES = replace(FOR_A_FILE, hidden_size=80, lr=0.04)  # of at most 16 characters
+FOR_A_TRANSFORMER: dict[str, Any] = {
+    "hidden_size": 64,
+    "optimizer": "SOAP",
+    "lr": 0.005,
+    "embedding_scale": 0.3,
+}
+
+_BOOK = Recipe(
+    embedding_scale=0.01, lr=0.001, max_grad=5.0, epochs=25, optimizer="Adam", constant_lr=True
+)
 
 PRESETS = {
     "book": {

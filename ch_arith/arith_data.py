@@ -1,12 +1,14 @@
-"""From the arithmetic scripts' options to data, a recipe and a Solver."""
+"""From the arithmetic scripts' options to data and a recipe."""
 
 import argparse
 import dataclasses
 import math
+from collections import Counter
 from pathlib import Path
 
+from arith_recipes import FOR_A_FILE, FOR_A_TRANSFORMER, FOR_SHORT_LINES, PRESETS, RECIPES, Recipe
+
 from scratchnn.cli import options
-from scratchnn.cli.arithmetic_recipes import PRESETS, RECIPES, Recipe
 from scratchnn.cli.options import COUNT, POSITIVE
 from scratchnn.cli.resuming import as_it_began
 from scratchnn.datasets.pairs import split_by_source
@@ -18,7 +20,7 @@ from scratchnn.notices import notify
 from scratchnn.text.files import read_documents
 from scratchnn.text.readers import questions_in
 
-MIN_STEPS = 1500  # by default, small data gets more epochs (up to 100), to make this many steps
+MIN_STEPS = 1000  # by default, small data gets more epochs (up to 100), to make this many steps
 
 
 def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
@@ -40,7 +42,7 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
     )
     group.add_argument("--preset", choices=list(PRESETS), help="a published set-up in their place")
     group.add_argument("--cell", choices=list(CELLS), default="lstm", help="(default: lstm)")
-    group.add_argument("--layers", type=COUNT, default=1, help="(default: 1)")
+    group.add_argument("--layers", type=COUNT, help="(default: 1; a Transformer has 2)")
     sizes = dict.fromkeys(["wordvec_size", "hidden_size", "batch_size"], COUNT)
     options.add_recipe_options(group, usual, {**sizes, "lr": POSITIVE})
     options.add_run_options(parser, job, str(usual.epochs))
@@ -59,8 +61,6 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
     recipes = PRESETS[args.preset] if args.preset else RECIPES
     if task is not None and task not in recipes:
         raise InputError(f"--preset {args.preset} is for these tasks only: {', '.join(recipes)}")
-    for_a_file = next(iter(recipes.values())) if args.preset else Recipe()
-    recipe = options.with_options(recipes[task] if task else for_a_file, args)
 
     if task is None:
         if not Path(args.data).exists():
@@ -79,14 +79,30 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
         for role, part in roles.items()
     }
     if task is not None:
-        pairs["train"] = TASKS[task].pairs(recipe.examples, args.seed)
+        pairs["train"] = TASKS[task].pairs(args.examples or recipes[task].examples, args.seed)
     splits = split_by_source(pairs, args.seed)
     sizes = ", ".join(f"{len(part):,} {name}" for name, part in splits._asdict().items())
     notify(f"data: {task or args.data}: {sizes}")
     if task is None:
         notify("  the first: {} → {}".format(*pairs["train"][0]))
 
+    if task is not None or args.preset:
+        recipe = recipes[task] if task else next(iter(recipes.values()))
+    else:
+        recipe = FOR_SHORT_LINES if max(len(q + a) for q, a in splits.train) <= 16 else FOR_A_FILE
+        recipe = dataclasses.replace(recipe, batch_size=min(max(len(splits.train) // 40, 16), 128))
+    if getattr(args, "transformer", False) and not args.preset:
+        recipe = dataclasses.replace(recipe, **FOR_A_TRANSFORMER)
+    recipe = options.with_options(recipe, args)
     if (task is None or args.examples) and not args.epochs and not args.preset:
         needed = math.ceil(MIN_STEPS / math.ceil(len(splits.train) / recipe.batch_size))
         recipe = dataclasses.replace(recipe, epochs=max(recipe.epochs, min(needed, 100)))
     return task, splits, as_it_began(recipe, args)
+
+
+def compare_with_guessing(data: Splits, exact_match: float) -> None:
+    commonest = Counter(answer for _, answer in data.train).most_common(1)[0][0]
+    share = sum(answer == commonest for _, answer in data.test) / len(data.test)
+    luck = 2 * math.sqrt(share * (1 - share) / len(data.test))
+    if share and exact_match <= share + luck:
+        notify(f"that is no better than always answering {commonest!r}, which scores {share:.1%}")

@@ -1,16 +1,17 @@
-"""From the translation scripts' options to data, a recipe and a Translator."""
+"""From the translation scripts' options to data, tokenizers and a recipe."""
 
 import argparse
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from translation_recipes import Recipe
 
 from scratchnn.cli import options
 from scratchnn.cli.budget import epochs_in
 from scratchnn.cli.options import COUNT
 from scratchnn.cli.script import number
-from scratchnn.cli.translation_recipes import Recipe
 from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.datasets.tasks import Splits
@@ -96,7 +97,7 @@ class Languages:
             self.source, self.target = earlier.source, earlier.target
         else:
             texts = list(map("\n".join, zip(*pairs, strict=True)))
-            if recipe.arch == "attention":  # its one embedding serves both languages
+            if recipe.has_one_embedding:
                 texts = ["\n".join(texts)]
             learned = [
                 learn_tokenizer(text, recipe.level, max_vocab, lines=False) for text in texts
@@ -119,28 +120,34 @@ class Languages:
                 f"{unknown / lengths.sum():.1%} unknown"
             )
 
-    def new_translator(self, recipe: Recipe) -> Translator:
+    def width(self, recipe: Recipe) -> int:
+        """Of a fixed-width model's output."""
         fitting = self.lengths.max(axis=1) if recipe.arch == "tagger" else self.lengths[:, 1]
-        width = recipe.max_length or _most(fitting)
-        model = recipe.new_model(len(self.source) + 1, len(self.target) + 1, width)
+        return recipe.max_length or _most(fitting)
+
+    def translator(self, model: Any, recipe: Recipe) -> Translator:
+        width = self.width(recipe)
         usual = max(width, _most(self.lengths[:, 0])) if recipe.is_fixed_width else MAX_LENGTH
         limit = width if recipe.arch == "tagger" else recipe.max_length or usual
         return Translator(model, self.source, self.target, recipe.clean, limit, self.style)
 
-    def fitted(self, recipe: Recipe, pairs: list[Pair], minutes: float | None) -> Recipe:
-        """The recipe, with all that depends on the amount of data and of time."""
+    def fitted(
+        self, recipe: Recipe, pairs: list[Pair], minutes: float | None, build: Callable[..., Any]
+    ) -> Recipe:
+        """The recipe, with all that depends on the data and the time. `build` is train.py's."""
         V, trying = len(self.target), recipe.fitted(self.tokens, len(self.target))
         if minutes is None or recipe.dropout is not None:
             return trying
         sample = pairs[:: len(pairs) // 5000 + 1]
 
         def trial() -> tuple[TrainingStep, Batches]:
-            translator = self.new_translator(trying)
+            model, optimizer = build(trying, self)
+            translator = self.translator(model, trying)
             kind = Examples if trying.batch_size else ByLength
             batches = kind(
                 *translator.encode(sample), trying.batch_size or trying.batch_tokens or 1
             )
-            return TrainingStep(translator.model, trying.optimizer()), batches
+            return TrainingStep(model, optimizer), batches
 
         return recipe.fitted(self.tokens, V, epochs_in(minutes, trial) * len(sample) / len(pairs))
 

@@ -1,19 +1,19 @@
 """From the text chapter's options to data, a tokenizer and a recipe."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from text_recipes import PRESETS, RECIPES, Recipe, for_fine_tuning, usual_recipe
+
+from scratchnn.backend import to_device
 from scratchnn.cli import options
 from scratchnn.cli.budget import epochs_in
-from scratchnn.cli.language_recipes import FINE_TUNING, PRESETS, RECIPES, Recipe, usual_recipe
-from scratchnn.cli.options import COUNT, POSITIVE, SHARE
 from scratchnn.cli.resuming import as_it_began, saved_model
-from scratchnn.cli.script import number
 from scratchnn.datasets.corpus import are_lists, read_corpus, split_corpus
 from scratchnn.errors import InputError
-from scratchnn.models.architecture import CELLS
-from scratchnn.models.growing import with_vocabulary
 from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify
 from scratchnn.pipelines.writer import Writer
@@ -24,70 +24,11 @@ from scratchnn.text.levels import USUAL_VOCAB, learn_tokenizer
 from scratchnn.text.poems import Poems, split_poems
 from scratchnn.text.tokenizer import Tokenizer
 from scratchnn.training.batches import Batches, Windows
+from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.step import TrainingStep
 
-DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
 RECITED = 0.2  # less than this share may be no more than common phrases
-SHAPE = ("level", "preset", "cell", "layers", "wordvec_size", "hidden_size")
-
-
-def add_reading_options(group: Any) -> None:
-    options.add_file_options(group)
-    group.add_argument("--raw", action="store_true", help="keep headers, ruby and line wrapping")
-
-
-def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
-    data = parser.add_argument_group("data")
-    data.add_argument("--data", nargs="+", metavar="FILE", help=f"{DATA_HELP} (default: the haiku)")
-    for name in ("valid", "test"):
-        data.add_argument(f"--{name}", nargs="+", metavar="FILE", help="(default: 5%% of the data)")
-    add_reading_options(data)
-    data.add_argument(
-        "--items",
-        action=argparse.BooleanOptionalAction,
-        help="each line is an item of a list (default: if the lines are short, and not sentences)",
-    )
-    data.add_argument("--level", choices=list(USUAL_VOCAB), help="what a token is (default: char)")
-    data.add_argument(
-        "--max-vocab", type=COUNT, metavar="N", help="(default: 10,000; subword 4,000)"
-    )
-
-    group = parser.add_argument_group("model", "Defaults are by char; other levels have their own.")
-    group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="one of the book's")
-    sizes = dict.fromkeys(
-        ["layers", "wordvec_size", "hidden_size", "batch_size", "time_size"], COUNT
-    )
-    rates = {
-        "dropout": SHARE,
-        "recurrent_dropout": SHARE,
-        "lr": POSITIVE,
-        "weight_decay": number(float, 0),
-    }
-    options.add_recipe_options(group, RECIPES["char"], {"cell": list(CELLS), **sizes, **rates})
-    group.add_argument(
-        "--tie-weights",
-        action=argparse.BooleanOptionalAction,
-        help="use the embedding as the output layer (default: by word and subword)",
-    )
-    options.add_run_options(parser, job, "1 to 16, by the data; with --init, to 4")
-    return group
-
-
-def add_sampling_options(parser: argparse.ArgumentParser, temperature: float) -> None:
-    parser.add_argument(
-        "--temperature",
-        type=number(float, 0),
-        default=temperature,
-        help=f"lower is safer, and 0 takes the likeliest token (default: {temperature})",
-    )
-    parser.add_argument("--top-k", type=COUNT, metavar="K", help="draw among the K likeliest only")
-    parser.add_argument(
-        "--top-p", type=POSITIVE, metavar="P", help="draw among the fewest that add up to P"
-    )
-
-
-def sampling(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("temperature", "top_k", "top_p", "seed")}
+SHAPE = ("level", "preset", "arch", "heads", "cell", "layers", "wordvec_size", "hidden_size")
 
 
 class Corpus:
@@ -131,6 +72,12 @@ class Corpus:
             if len(self.ids[name]) < 2:
                 raise InputError(f"the {name} split has too few known tokens: give more text")
 
+    def log_shares(self) -> Any:
+        """As the output's bias, this lets a model start out knowing how common each token is."""
+        ids = self.ids["train"]
+        counts = np.bincount(ids[:: len(ids) // 5_000_000 + 1], minlength=len(self.tokenizer)) + 1
+        return to_device(np.log(counts / counts.sum()), "float32")
+
     def shifted(self, name: str) -> tuple[Any, Any]:
         """The inputs, and the targets: the same tokens, one further on."""
         return self.ids[name][:-1], self.ids[name][1:]
@@ -146,12 +93,24 @@ def starting_model(args: argparse.Namespace) -> Writer | None:
     return options.open_model(args.init, Writer)
 
 
-def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None = None) -> Recipe:
+def choose_recipe(
+    args: argparse.Namespace,
+    corpus: Corpus,
+    build: Callable[[Recipe], tuple[LanguageModel, Optimizer]],
+    start: Writer | None = None,
+) -> Recipe:
+    """`build` makes a model and its optimizer, for timing a few steps."""
     tokens = len(corpus.ids["train"]) - 1
+    if args.preset and args.arch == "transformer":
+        raise InputError("the presets are the book's recurrent models: leave out --arch")
     if args.preset:
         recipe = PRESETS[args.preset]
     else:
-        recipe = FINE_TUNING if start else usual_recipe(args.level or "char", tokens, args.minutes)
+        recipe = (
+            for_fine_tuning(start)
+            if start
+            else usual_recipe(args.arch, args.level or "char", tokens, args.minutes)
+        )
     recipe = options.with_options(recipe, args)
     if recipe.tie_weights:  # one size sets both
         size = args.hidden_size or args.wordvec_size or recipe.hidden_size
@@ -165,18 +124,12 @@ def choose_recipe(args: argparse.Namespace, corpus: Corpus, start: Writer | None
         return as_it_began(trying, args)
 
     def trial() -> tuple[TrainingStep, Batches]:
-        step = TrainingStep(new_model(trying, corpus, start), trying.optimizer())
+        step = TrainingStep(*build(trying))
         return step, Windows(*corpus.shifted("train"), trying.batch_size, trying.time_size)
 
     readings = epochs_in(args.minutes, trial)
     notify(f"this machine should do about {readings:.3g} epochs in that time")
     return recipe.fitted(tokens, weights, readings, keep_batch)
-
-
-def new_model(recipe: Recipe, corpus: Corpus, start: Writer | None) -> LanguageModel:
-    if start is None:
-        return recipe.new_model(len(corpus.tokenizer), corpus.ids["train"])
-    return with_vocabulary(start.model, len(corpus.tokenizer), **recipe.regularisation())
 
 
 def report_copies(writer: Writer, samples: list[str]) -> None:
