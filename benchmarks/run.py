@@ -21,7 +21,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from workloads import WORKLOADS, Workload
+from workloads import RECURRENT, WORKLOADS, Workload
 
 sys.path.append(str(Path(__file__).parents[1]))  # so that a bare checkout can be timed
 
@@ -36,7 +36,12 @@ LIBRARIES: dict[str, tuple[str, dict[str, bool]]] = {
 
 def takes_part(library: str, work: Workload, args: argparse.Namespace) -> bool:
     if library == "JAX":
-        return not args.no_jax and work.job != "Haiku" and work.beam == 1
+        return (
+            not args.no_jax
+            and work.job != "Haiku"
+            and work.beam == 1
+            and work.model != "transformer"
+        )
     return library != "PyTorch graphs" or (args.device == "gpu" and work.job == "Training")
 
 
@@ -45,7 +50,7 @@ def serve(pipe: Connection, library: str, name: str, device: str) -> None:
     work, (module, options) = WORKLOADS[name], LIBRARIES[library]
     runner = getattr(importlib.import_module(module), work.job)(work, device, **options)
     gpu_peak = 0
-    for _ in range(4):
+    for _ in range(2 if work.model == "transformer" and device == "cpu" else 4):
         started = time.perf_counter()
         runner.run(work.shapes)
         step = (time.perf_counter() - started) / work.shapes
@@ -54,7 +59,7 @@ def serve(pipe: Connection, library: str, name: str, device: str) -> None:
     pipe.send(None)
     while seconds := pipe.recv():
         steps = work.shapes * max(1, round(seconds / step / work.shapes))
-        runner.run(1)
+        runner.run(1) if step < 1 else None  # its threads wake up
         started = time.perf_counter()
         loss = runner.run(steps)
         step = (time.perf_counter() - started) / steps
@@ -66,7 +71,7 @@ def serve(pipe: Connection, library: str, name: str, device: str) -> None:
 
 
 def send_peak_flops(pipe: Connection, device: str) -> None:
-    """The machine's best rate on a large square product."""
+    """The rate of NumPy's or CuPy's BLAS on a large square product."""
     import scratchnn as nn
 
     nn.set_device(device)
@@ -74,7 +79,7 @@ def send_peak_flops(pipe: Connection, device: str) -> None:
     a = nn.xp.random.random((n, n)).astype("float32")
     for _ in range(10):
         started = time.perf_counter()
-        float(nn.matmul(a, a)[0, 0])
+        float((a @ a)[0, 0])
         times.append(time.perf_counter() - started)
     pipe.send(2 * n**3 / min(times))
 
@@ -100,20 +105,13 @@ def measure(pipes: dict[str, Connection], args: argparse.Namespace) -> dict[str,
     return {name: (statistics.median(turns[name]), pipe.recv()) for name, pipe in pipes.items()}
 
 
-def warmed_up(names: list[str], args: argparse.Namespace) -> dict[str, dict[str, Connection]]:
-    """Several jobs may start up together. None is timed until all of them lie idle."""
-    jobs = {
-        name: {
-            library: in_child(serve, library, name, args.device)
-            for library in LIBRARIES
-            if takes_part(library, WORKLOADS[name], args)
-        }
-        for name in names
-    }
-    for pipes in jobs.values():
-        for pipe in pipes.values():
-            pipe.recv()
-    return jobs
+def warmed_up(name: str, args: argparse.Namespace) -> dict[str, Connection]:
+    """The libraries start up together. None is timed until all of them lie idle."""
+    libraries = [library for library in LIBRARIES if takes_part(library, WORKLOADS[name], args)]
+    pipes = {library: in_child(serve, library, name, args.device) for library in libraries}
+    for pipe in pipes.values():
+        pipe.recv()
+    return pipes
 
 
 def main() -> None:
@@ -121,7 +119,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
+    parser.add_argument("--only", nargs="+", choices=list(WORKLOADS), default=RECURRENT)
     parser.add_argument("--rounds", type=int, default=5, help="turns for each library (default 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="length of a turn (default 0.5)")
     parser.add_argument("--no-jax", action="store_true", help="spare the time it takes to compile")
@@ -134,19 +132,17 @@ def main() -> None:
     header = ["Job", *(f"{n} ms" for n in libraries), "Speed-up", "Of peak", "MB"]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     ratios: dict[str, list[float]] = {}
-    together = min(max((os.cpu_count() or 1) // 3, 1), 5)
-    for first in range(0, len(args.only), together):
-        for name, pipes in warmed_up(args.only[first : first + together], args).items():
-            work, results = WORKLOADS[name], measure(pipes, args)
-            # Training is held against the fastest of the peers, and the rest against PyTorch.
-            peers = set(results) - {"scratchnn"} if work.trains else {"PyTorch"}
-            ours = results["scratchnn"][0]
-            ratio = min(results[peer][0] for peer in peers) / ours
-            ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)
-            times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in libraries]
-            share = f"{work.flops() / ours / peak:.0%}" if work.trains else ""
-            memory = " / ".join(f"{results[n][1] / 1e6:.0f}" for n in libraries if n in results)
-            print(f"| {' | '.join([name, *times, f'{ratio:.2f}×', share, memory])} |", flush=True)
+    for name in args.only:
+        work, results = WORKLOADS[name], measure(warmed_up(name, args), args)
+        # Training is held against the fastest of the peers, and the rest against PyTorch.
+        peers = set(results) - {"scratchnn"} if work.trains else {"PyTorch"}
+        ours = results["scratchnn"][0]
+        ratio = min(results[peer][0] for peer in peers) / ours
+        ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)
+        times = [f"{1000 * results[n][0]:.3g}" if n in results else "" for n in libraries]
+        share = f"{work.flops() / ours / peak:.0%}" if work.trains else ""
+        memory = " / ".join(f"{results[n][1] / 1e6:.0f}" for n in libraries if n in results)
+        print(f"| {' | '.join([name, *times, f'{ratio:.2f}×', share, memory])} |", flush=True)
     means = [f"{kind} {statistics.geometric_mean(found):.2f}×" for kind, found in ratios.items()]
     print(f"\nGeometric means: {', '.join(means)}. Peak: {peak / 1e9:,.0f} GFLOP/s.")
 

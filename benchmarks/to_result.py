@@ -21,19 +21,22 @@ from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 PEER = ROOT / "benchmarks" / "torch_recipes.py"
 
 
-def addition(folder: str) -> None:
-    ours, theirs = [], []
+def addition(path: str | None, folder: str) -> None:
+    """With `path`, ours is also timed on that file of sums."""
+    runs: dict[str, list[tuple[float, float]]] = {}
+    variants: dict[str, list[str]] = {"scratchnn": []}
+    variants |= {"scratchnn --data": ["--data", path]} if path else {}
     for seed in range(3):
-        script, out = ROOT / "ch_arith" / "train_seq2seq.py", Path(folder, f"add-{seed}")
-        options = ["--reverse", "--peeky", "--device", "cpu", "--seed", seed, "--out", out]
-        seconds, *_ = run([script, *options], folder)
-        ours.append(
-            (seconds, json.loads((out / "metrics.json").read_text())["test"]["exact_match"])
-        )
+        for name, data in variants.items():
+            script, out = ROOT / "ch_arith" / "train_seq2seq.py", Path(folder, f"{name}-{seed}")
+            options = ["--reverse", "--peeky", "--device", "cpu", "--seed", seed, "--out", out]
+            seconds, *_ = run([script, *options, *data], folder)
+            test = json.loads((out / "metrics.json").read_text())["test"]
+            runs.setdefault(name, []).append((seconds, test["exact_match"]))
         seconds, _, output = run([PEER, "addition", seed], folder)
-        theirs.append((seconds, float(output.split()[-1])))
-    for name, runs in (("scratchnn", ours), ("PyTorch", theirs)):
-        times, scores = zip(*runs, strict=True)
+        runs.setdefault("PyTorch", []).append((seconds, float(output.split()[-1])))
+    for name, found in runs.items():
+        times, scores = zip(*found, strict=True)
         exact = ", ".join(f"{score:.2%}" for score in scores)
         print(f"addition, {name}: {statistics.median(times):.1f} s; exact match {exact}")
 
@@ -71,7 +74,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if args.task == "addition":
-            addition(folder)
+            addition(args.data, folder)
         elif args.task == "shakespeare":
             shakespeare(args.data or "tinyshakespeare", args.minutes, folder)
         else:

@@ -144,10 +144,43 @@ class BiGRU(nn.Module):
         return cross_entropy(self.affine(self.decoder(repeated)[0]).flatten(0, 1), ts.flatten())
 
 
+class Block(nn.Module):
+    def __init__(self, H: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.out = heads, nn.Linear(H, H)
+        self.qkv = nn.Sequential(nn.LayerNorm(H), nn.Linear(H, 3 * H))
+        self.feed = nn.Sequential(
+            nn.LayerNorm(H), nn.Linear(H, 4 * H), nn.GELU("tanh"), nn.Linear(4 * H, H)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        contexts = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + self.out(contexts.transpose(1, 2).flatten(2))
+        return x + self.feed(x)
+
+
+class Transformer(nn.Module):
+    def __init__(self, work: Workload) -> None:
+        super().__init__()
+        V, H = work.vocab, work.hidden
+        self.embed, self.output = nn.Embedding(V, H), nn.Linear(H, V)
+        self.embed.weight = self.output.weight
+        self.positions = nn.Parameter(0.1 * torch.randn(work.steps, H))
+        self.blocks = nn.Sequential(
+            *(Block(H, work.heads) for _ in range(work.layers)), nn.LayerNorm(H)
+        )
+
+    def forward(self, xs: Tensor, ts: Tensor) -> Tensor:
+        scores = self.output(self.blocks(self.embed(xs.T) + self.positions))
+        return cross_entropy(scores.flatten(0, 1), ts.T.flatten())
+
+
 MODELS: dict[str, Any] = {
     "peeky": Peeky,
     "attention": Attention,
     "language": LanguageModel,
     "residual": Residual,
     "bigru": BiGRU,
+    "transformer": Transformer,
 }

@@ -5,7 +5,15 @@ import string
 from typing import Any
 
 import numpy as np
-from workloads import EVALUATED_WINDOWS, LABEL_SMOOTHING, LEARNING_RATE, MAX_GRAD, Workload
+from workloads import (
+    EVALUATED_WINDOWS,
+    LABEL_SMOOTHING,
+    LEARNING_RATE,
+    MAX_GRAD,
+    PROMPT,
+    PUBLISHED,
+    Workload,
+)
 
 import scratchnn as nn
 from scratchnn.training.step import TrainingStep
@@ -21,6 +29,9 @@ def new_model(work: Workload, device: str) -> Any:
     nn.set_device(device)
     np.random.seed(0)
     sizes = work.vocab, work.wordvec, work.hidden
+    if work.model == "transformer":
+        options: Any = {"num_layers": work.layers, "heads": work.heads, "context": work.steps}
+        return nn.TransformerLM(work.vocab, work.hidden, **options)
     if work.model == "bigru":
         keras: Any = dict.fromkeys(["dropout_ratio", "recurrent_dropout"], work.dropout)
         keras |= {"variational": True, "output_dropout": 0, "decoder_size": work.hidden // 2}
@@ -46,7 +57,8 @@ class Training(Runner):
     """The step that Trainer takes. Checking a batch and moving it is part of the time."""
 
     def __init__(self, work: Workload, device: str) -> None:
-        self.step = TrainingStep(new_model(work, device), nn.Adam(LEARNING_RATE), MAX_GRAD)
+        optimizer = getattr(nn, work.optimizer)(LEARNING_RATE)
+        self.step = TrainingStep(new_model(work, device), optimizer, MAX_GRAD)
         self.batches = itertools.cycle(work.batches())
 
     def run(self, steps: int) -> float:
@@ -97,6 +109,16 @@ class Sampling(Runner):
     def run(self, steps: int) -> float:
         sizes = self.work.steps, self.work.batch
         return sum(len(self.writer.generate("", *sizes)) for _ in range(steps))
+
+
+class Published(Runner):
+    def __init__(self, work: Workload, device: str) -> None:
+        nn.set_device(device)
+        self.work, self.writer = work, nn.load(f"hf:{PUBLISHED}")
+
+    def run(self, steps: int) -> float:
+        sizes = self.work.steps, self.work.batch
+        return sum(len(self.writer.generate(PROMPT, *sizes)) for _ in range(steps))
 
 
 class Haiku(Runner):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_models import MODELS, LanguageModel, Residual
-from workloads import EVALUATED_WINDOWS, LEARNING_RATE, MAX_GRAD, Workload
+from workloads import EVALUATED_WINDOWS, LEARNING_RATE, MAX_GRAD, PROMPT, PUBLISHED, Workload
 
 
 class Runner:
@@ -109,6 +109,25 @@ class Sampling(Runner):
         return len(written)
 
 
+class Published(Runner):
+    """The transformers library, drawing from all the tokens as we do."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        import transformers
+
+        super().__init__(work, device)
+        self.model = transformers.AutoModelForCausalLM.from_pretrained(PUBLISHED).to(self.where)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(PUBLISHED)
+
+    @torch.inference_mode()
+    def run(self, steps: int) -> float:
+        prompts = self.tokenizer([PROMPT] * self.work.batch, return_tensors="pt").to(self.where)
+        options = dict.fromkeys(["min_new_tokens", "max_new_tokens"], self.work.steps)
+        options |= {"do_sample": True, "top_k": 0, "pad_token_id": self.tokenizer.eos_token_id}
+        samples = (self.model.generate(**prompts, **options) for _ in range(steps))
+        return sum(len(self.tokenizer.batch_decode(ids)) for ids in samples)
+
+
 class Haiku(Sampling):
     """Our own rules and search, around PyTorch's step."""
 
@@ -118,11 +137,20 @@ class Haiku(Sampling):
         super().__init__(work, device)
 
         def step(states: list[Any], ids: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-            states = [state if isinstance(state, tuple) else None for state in states or self.cells]
-            return self.step(states, torch.from_numpy(ids).to(self.where)).cpu().numpy(), states
+            states = (
+                [tuple(map(self.as_tensor, x)) for x in states]
+                if states
+                else [None] * len(self.cells)
+            )
+            scores = self.step(states, self.as_tensor(ids))
+            return scores.cpu().numpy(), [[part.cpu().numpy() for part in x] for x in states]
 
         self.poet = with_scratchnn.Haiku(work, "cpu")
         vars(self.poet.writer.model)["new_step"] = lambda: step
+        vars(self.poet.writer.model)["new_reader"] = lambda: lambda *_: (None, None)
+
+    def as_tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.where)
 
     @torch.inference_mode()
     def run(self, steps: int) -> float:

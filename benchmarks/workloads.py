@@ -8,6 +8,7 @@ MAX_GRAD = 5.0
 LEARNING_RATE = 0.001
 LABEL_SMOOTHING = 0.1
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
+PUBLISHED, PROMPT = "openai-community/gpt2", "The old pond"
 EVALUATED_WINDOWS = 8  # in one call
 
 # Tatoeba's French in batches of 2,000 tokens: one batch for each quarter of the lengths. One in
@@ -19,7 +20,7 @@ PADDED = {(S, N) for N, shortest, S, _ in SENTENCES if shortest < S}  # the othe
 
 @dataclass(frozen=True)
 class Workload:
-    model: str  # "language" (stateful), "peeky", "attention", "residual" or "bigru"
+    model: str  # "language", "peeky", "attention", "residual", "bigru", "transformer"
     vocab: int
     wordvec: int
     hidden: int
@@ -36,6 +37,10 @@ class Workload:
     @property
     def trains(self) -> bool:
         return self.job in ("Training", "PlainLoop")
+
+    @property
+    def heads(self) -> int:
+        return max(self.hidden // 64, 4)
 
     @property
     def shapes(self) -> int:
@@ -71,6 +76,7 @@ class Workload:
         # The weights that each token of the source meets, each of the target, and each row once.
         source, target, once = {
             "language": (0, layer(D, H) + (self.layers - 1) * layer(H, H) + H * V, 0),
+            "transformer": (0, self.layers * H * (12 * H + 2 * self.steps) + H * V, 0),
             "peeky": (layer(D, H), layer(D, H) + 2 * H * V, gates * H * H),
             "attention": (layer(D, H), layer(D, H) + 2 * H * V, 0),
             "residual": (2 * layer(H, H // 2), 2 * layer(H, H) + H * H + H * V, 0),
@@ -117,4 +123,13 @@ WORKLOADS = {
     "greedy-64": replace(_FRENCH, job="Translating"),
     "beam-1": replace(_FRENCH, job="Translating", batch=1, beam=5),
     "beam-64": replace(_FRENCH, job="Translating", beam=5),
+}
+RECURRENT = list(WORKLOADS)  # what is timed by default
+
+_GPT2 = Workload("transformer", 50_257, 768, 768, batch=8, steps=64, layers=12, optimizer="AdamW")
+WORKLOADS |= {
+    "transformer": replace(_GPT2, vocab=65, hidden=128, layers=4, batch=24),
+    "gpt2": _GPT2,
+    "gpt2-sample": replace(_GPT2, job="Published", batch=1, steps=40),
+    "gpt2-sample-128": replace(_GPT2, job="Published", batch=128, steps=24),
 }

@@ -25,7 +25,7 @@ def test_training_on_a_users_file_and_asking_the_model(tmp_path, on_device):
         "".join(f"${n}_{str(n)[::-1]}$\n" for n in range(100, 1000))
     )
     options = ("--data", "my data.txt", "--attention", "--hidden-size", 48, "--epochs", 25)
-    trained = run(TRAIN, *options, "--batch-size", 32, *on_device, cwd=tmp_path)
+    trained = run(TRAIN, *options, "--batch-size", 32, "--lr", 0.005, *on_device, cwd=tmp_path)
     assert trained.returncode == 0, trained.stderr
     assert (
         "✓" in trained.stdout

@@ -14,6 +14,7 @@ from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.activations import log_softmax, softmax
+from scratchnn.layers.losses import perplexity
 from scratchnn.layers.stepping import stepper
 from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify, some
@@ -21,7 +22,6 @@ from scratchnn.text.byte_pairs import END_OF_TEXT
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
-from scratchnn.layers.losses import perplexity
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_SAMPLES = 1_000

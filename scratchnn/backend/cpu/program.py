@@ -30,7 +30,6 @@ from scratchnn.backend.tracing import UntraceableError, View
 
 KERNEL_PART = 1 << 14  # elements: enough to be worth handing out, and few enough for the cache
 PRODUCT_PART = 1 << 18  # multiplications that are worth handing out
-LARGE_WEIGHTS = 1 << 20  # a loop with more gives each thread some columns, to keep in its cache
 
 
 class Program:
@@ -99,8 +98,8 @@ class Program:
             return None
         N, weights = rows.pop(), sum(x.b.rows * x.b.columns for x in products)
         parts = min(self.threads, N // 4, N * weights * self.plan.steps // PRODUCT_PART)
-        if weights > PRODUCT_PART // 4 and (parts < self.threads or weights > LARGE_WEIGHTS):
-            return None
+        if weights > PRODUCT_PART // 4 and parts < self.threads:
+            return None  # too few rows to go round: each step's products are cut by columns instead
         each = math.ceil(N / max(parts, 1))
         calls = [
             product_call(self.machine, stage, each, stage.out.columns, self.packed[stage.b])
