@@ -293,6 +293,8 @@ def test_ctrl_c_comes_through_and_leaves_the_threads_in_order():
 
 
 def test_everything_compiles_for_arm(monkeypatch):
+    machine.llvm.initialize_all_targets()
+    machine.llvm.initialize_all_asmprinters()
     arm, codes = machine.Machine("aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32), []
     monkeypatch.setattr(
         assembler, "load", lambda *args: codes.append(machine.object_code(*args)) or 1
@@ -307,3 +309,28 @@ def test_everything_compiles_for_arm(monkeypatch):
     for routine in (threads._run, threads._help, threads._do_part):
         routine(arm)
     assert len(codes) > 15 and all(code[:4] == b"\x7fELF" and code[18] == 183 for code in codes)
+
+
+def test_a_product_does_not_overwrite_its_input(lanes):
+    def advance(h, W):
+        h[...] = h @ W
+        return np.tanh(h)
+
+    h, W = normal(9, 130), normal(130, 130) / 9
+    expected = np.tanh(h @ W)
+    assert_close(nn.fused(advance)(h, W), expected, 1e-5)
+
+
+def test_a_change_in_what_is_returned_is_noticed():
+    choice, x = [0], normal(2, 3)
+    either = nn.fused(lambda x: (x + x, x * x)[choice[0]])
+    for choice[0], expected in enumerate([x + x, x * x]):
+        assert_close(either(x), expected, 1e-6)
+
+
+def test_an_output_is_not_the_cache():
+    layer, dhs = nn.TimeRNN(normal(2, 4), normal(4, 4), normal(4)), normal(3, 5, 4)
+    hs = layer.forward(normal(3, 5, 2))
+    expected = layer.backward(dhs)
+    hs += 1
+    assert_close(layer.backward(dhs), expected)

@@ -1,6 +1,7 @@
 """The book's way of subclassing, a course's assignments, the chapters by hand, and notebooks."""
 
 import ast
+import copy
 import graphlib
 import sys
 from types import SimpleNamespace
@@ -206,3 +207,40 @@ def test_imports_point_one_way():
         < order.index("models")
         < order.index("training")
     )
+
+
+class BooksDecoder(nn.Decoder):
+    def generate(self, h, start_id, sample_size):
+        self.lstm.set_state(h)
+        ids = [start_id]
+        for _ in range(sample_size):
+            hs = self.lstm.forward(self.embed.forward(np.array([ids[-1:]])))
+            ids.append(int(self.affine.forward(hs).argmax()))
+        return ids[1:]
+
+
+def test_a_stateful_decoder_as_the_book_writes_it():
+    model, (xs, ts) = Mine(made(nn.Encoder), made(BooksDecoder)), batch(8)
+    nn.Trainer(model, nn.Adam(0.05)).fit(xs, ts, 30, verbose=False)
+    assert [model.generate(x[None], 1, 6) for x in xs] == model.generate_batch(xs, 1, 6).tolist()
+    model.decoder.lstm.stateful = True
+    assert nn.eval_loss(model, xs, ts, batch_size=3) == pytest.approx(model.forward(xs, ts))
+
+
+def test_attention_wired_by_hand_skips_padding():
+    encoder, decoder, (xs, ts) = (
+        made(nn.AttentionEncoder),
+        made(nn.AttentionDecoder),
+        batch(padded=True),
+    )
+    scores = decoder.forward(ts, encoder.forward(xs))
+    assert_close(scores[1:2], decoder.forward(ts[1:2], encoder.forward(xs[1:2, :2])))
+
+
+def test_a_language_models_layer_is_swapped_and_a_copy_stays_tied():
+    model = nn.Rnnlm(V, H, H, tie_weights=True, dtype="float64")
+    model.lstm_layer = gru = nn.TimeGRU(*weights(nn.TimeGRU, H, H), stateful=True)
+    assert model.params[1] is gru.params[0] and model.get_state() == (None, None)
+    model.params = list(model.params)
+    twin = copy.deepcopy(model)
+    assert np.shares_memory(twin.embed.params[0], twin.output.params[0])

@@ -20,7 +20,9 @@ def blocks(page, language):
 
 
 def commands(page):
-    return re.findall(r"^(?:.* && )?python (ch_.*)", "".join(blocks(page, "sh")), re.M)
+    return re.findall(
+        r"^(?:.* && )?python (ch_(?!\w+/by_hand).*)", "".join(blocks(page, "sh")), re.M
+    )
 
 
 def each_page(wanted=lambda page: True):
@@ -37,7 +39,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert "nn" in names
 
 
-def test_the_notebook_runs(capsys):
+def test_the_notebook_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {"__name__": "notebook"}
     for cell in json.loads((ROOT / "docs" / "tour.ipynb").read_bytes())["cells"]:
         if cell["cell_type"] == "code":

@@ -177,3 +177,17 @@ def test_what_cannot_be_opened_is_named(gpt2, monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", SimpleNamespace(snapshot_download=offline))
     with pytest.raises(nn.InputError, match=r"could not download a/b \(no route\)"):
         nn.load("hf:a/b")
+
+
+def test_a_readers_own_mixing_layer_sees_the_whole_text():
+    class RunningSum(nn.Layer):
+        def forward(self, xs, lengths=None):
+            return xs.cumsum(axis=1)
+
+        backward = None
+
+    writer = nn.Writer(build("transformer-lm"), nn.learn_tokenizer("abcdef\n"))
+    writer.model.blocks[0].attention.layer = RunningSum()
+    assert dict(writer.next_tokens("abc", V))["d"] == pytest.approx(
+        writer.probabilities("abcd")[-1][1], 1e-5
+    )

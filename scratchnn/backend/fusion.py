@@ -17,7 +17,15 @@ from scratchnn.backend.nested import NESTS, leaves, map_leaves
 from scratchnn.backend.planning import Plan, Planner
 from scratchnn.backend.processes import world
 from scratchnn.backend.tape import by_numpy
-from scratchnn.backend.tracing import COMPARISONS, Symbol, Trace, UntraceableError, View, view_of
+from scratchnn.backend.tracing import (
+    COMPARISONS,
+    Node,
+    Symbol,
+    Trace,
+    UntraceableError,
+    View,
+    view_of,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Runner = Callable[[list[Array]], Any]  # from a call's arrays to its result
@@ -141,6 +149,8 @@ def on_symbols(function: Callable[..., Any], args: Any, symbols: list[Symbol]) -
     for x in leaves(result):
         if type(x) is not Symbol or x.trace is not symbols[0].trace or x.node.name in COMPARISONS:
             raise UntraceableError("it returns something other than its own arrays")
+    outcome = map_leaves(lambda x: (x.place, x.shape), [result, symbols])
+    symbols[0].trace.nodes.append(Node("outcome", (), 0, 0, outcome))  # it too may change
     return result
 
 

@@ -197,7 +197,8 @@ class Planner:
             for then, read in self.old_reads if view.array in self.plan.written else ():
                 if read.array == view.array and then >= when:
                     readers = [k for k in self.stages if isinstance(k, Kernel) and read in k.views]
-                    is_same_element = then == when and read == view and len(readers) == 1
+                    is_one_kernel = then == when == int(when) and len(readers) == 1
+                    is_same_element = is_one_kernel and read == view
                     self._refuse_if(not is_same_element, "it reads what it has overwritten")
 
     @staticmethod

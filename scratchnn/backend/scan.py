@@ -102,16 +102,13 @@ def _record(call: Any, arrays: list[Array]) -> Recording:
         if any(x.node.detail != view for x, view in zip(symbols, views, strict=True)):
             raise UntraceableError("the step writes to its arguments")
         wanted = [(x.place, view) for x, view in zip(leaves(next_state), next_views, strict=True)]
-        found: dict[int, int] = {}
 
         def sequence_for(x: Symbol) -> int:
             if x.ndim != 2:
                 raise UntraceableError("a step's output is (N, H)")
-            if x.place not in found:
-                N, H = x.shape
-                found[x.place] = plan.new_array(N, T, H)
-                wanted.append((x.place, in_time(found[x.place], (N, T, H), (T * H, H, 1))))
-            return found[x.place]
+            (N, H), array = x.shape, plan.new_array(len(x), T, x.shape[1])
+            wanted.append((x.place, in_time(array, (N, T, H), (T * H, H, 1))))
+            return array
 
         buffers = iter(next_views)
         places = (

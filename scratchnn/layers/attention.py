@@ -53,6 +53,7 @@ class TimeAttention(Layer):
 
         weights = attention_weights(hs_dec, hs_enc, visible)
         self.remember(hs_enc, hs_dec, weights)
+        self.weights = weights
         return matmul(weights, hs_enc)
 
     def backward(self, dout: Array) -> tuple[Array, Array]:
@@ -65,7 +66,7 @@ class TimeAttention(Layer):
     @property
     def attention_weights(self) -> list[Array]:
         """From the last forward pass: one (N, S) array for each decoder step."""
-        return list((self.cache or self.recall())[2].swapaxes(0, 1).copy())
+        return list(self.weights.swapaxes(0, 1).copy())
 
 
 class AttentionWeight(Layer):

@@ -12,6 +12,7 @@ from typing import Any
 from scratchnn.backend import Array, to_device, xp
 from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
+from scratchnn.layers.walk import walk
 
 
 class Layer:
@@ -22,6 +23,7 @@ class Layer:
     """
 
     cache: Any = None  # what forward leaves for backward
+    learns = True  # False if no backward pass will follow, so that nothing need be kept for one
     _is_reused = _is_recalled = False
 
     def __init__(self, *params: Array) -> None:
@@ -39,7 +41,7 @@ class Layer:
     def remember(self, *cache: Any) -> None:
         """In `forward`: keep what `backward` will need."""
         self._is_reused = self.cache is not None and not self._is_recalled
-        self.cache, self._is_recalled = cache, False
+        self.cache, self._is_recalled = cache if self.learns else None, False
 
     def recall(self) -> Any:
         """In `backward`: what the last `forward` kept."""
@@ -72,9 +74,13 @@ class Composite(Layer):
         self.own = Layer()  # for any weights that a subclass appends
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """`model.encoder = mine` also puts it in the old encoder's place among the `layers`."""
+        """`model.encoder = mine` also puts it in every place where the old encoder was."""
         if hasattr(old := vars(self).get(name), "backward") and "layers" in vars(self):
-            self.layers[:] = [value if layer is old else layer for layer in self.layers]
+            inside = walk(value)  # it may be a wrapper around the old one
+            for part in [x for x in walk(self) if isinstance(x, Composite) and x not in inside]:
+                vars(part).update({k: value for k, held in vars(part).items() if held is old})
+                if "layers" in vars(part):
+                    part.layers[:] = [value if layer is old else layer for layer in part.layers]
         super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""A cell is one time step of a recurrent layer. This file says what it gets and what it owes.
+"""A cell is one time step of a recurrent layer. Here are its inputs, and what it must return.
 
 To add your own, subclass `Cell` as rnn.py does; the time loop supplies everything else.
 """
@@ -20,7 +20,7 @@ def split(a: Array, parts: int) -> list[Array]:
 class Gates:
     """The affine map into a cell's gates, at one time step:  a = ax + h @ Wh.
 
-    `ax` is x @ Wx + b. It waits for no h, so it was computed for all steps before the loop.
+    `ax` is x @ Wx + b. It does not depend on h, so it is computed for all steps before the loop.
     `keep` is the mask of recurrent dropout, or None.
     """
 

@@ -27,7 +27,7 @@ class Dropout(Layer):
         if not 0 <= dropout_ratio < 1:
             raise InputError(f"a dropout ratio is at least 0 and below 1, not {dropout_ratio}")
         self.dropout_ratio = dropout_ratio
-        self.generator: Any = None  # seeded at first use: it takes no draws from the weights
+        self.generator: Any = None  # made at first use, so it does not change the initial weights
 
     def draw_mask(self, shape: tuple[int, ...], dtype: Any) -> Array | None:
         """0 where a unit is dropped and 1 / (1 - ratio) where it is kept. None drops nothing."""

@@ -55,7 +55,7 @@ class MultiHeadAttention(Composite, Carrier):
     def forward(
         self, xs: Array, memory: Array | None = None, *, lengths: Array | None = None
     ) -> Array:
-        """With no `memory`, (N, S, D), xs attends to itself. `lengths` are of what is read."""
+        """With no `memory`, (N, S, D), xs attends to itself, and `lengths` are its own."""
         # In decoding, the keys and values of earlier calls are the state, and are not made again.
         if self.resumed and memory is not None:
             kvs = self.resumed[0]

@@ -9,6 +9,8 @@ from scratchnn.layers.state import Carrier
 class Positions(Carrier):
     """(N, T, D) -> (N, T, D): adds row t of W, (context, D), at step t. W is learned."""
 
+    state_grows = True
+
     def __init__(self, W: Array) -> None:
         super().__init__(W)
         expect_shape("W", W, "context", "D")

@@ -72,7 +72,7 @@ class TimeRecurrent(Carrier):
             present = length_mask(lengths, N, T)[:, :, None]
             xs, live = xp.where(present[:, : xs.shape[1]], xs, 0), present.astype(xs.dtype)
 
-        # The inputs' part of the gates waits for no h, so it is done for all steps at once.
+        # The inputs' part of the gates does not depend on h, so it is done for all steps at once.
         axs = affine(rows(xs), Wx[P:], b).reshape(N, -1, len(b))  # (N, T, gates·H)
         if peek is not None:
             axs += matmul(peek, Wx[:P])[:, None]
@@ -98,7 +98,7 @@ class TimeRecurrent(Carrier):
 
     def backward(self, dhs: Array | None, *, dstate: State = ()) -> Array:
         """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
-        (Wx, *_), (dWx, dWh, db, *downs) = self.params, self.grads
+        (Wx, *_), (dWx, dWh, db, *own_grads) = self.params, self.grads
         xs, peek, live, weights, h_prevs, hs, caches = self.recall()
         N, T, H = hs.shape
         dhs = None if dhs is None else self._take("dhs", dhs, N, T, H)
@@ -112,7 +112,7 @@ class TimeRecurrent(Carrier):
         # The weights served every step, so their gradients are sums over time.
         for c, h_prev in zip(self.columns, h_prevs, strict=True):
             matmul(rows(h_prev).T, rows(das)[:, c], out=dWh[:, c])
-        for dW, steps in zip(downs, own_steps, strict=True):
+        for dW, steps in zip(own_grads, own_steps, strict=True):
             dW[...] = steps.sum(axis=1).reshape(-1, *dW.shape).sum(axis=0)  # over the batch too
         P = len(Wx) - xs.shape[2]
         if peek is not None:

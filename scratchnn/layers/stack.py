@@ -52,11 +52,21 @@ class TimeStack(Composite):
     # A stack stands in for one layer: a state goes in at the bottom, and comes out at the top.
 
     def set_state(self, h: Array, c: Array | None = None) -> None:
+        self.reset_state()
         self.layers[0].set_state(h, c)
 
     def reset_state(self) -> None:
         for layer in self.layers:
             layer.reset_state()
+
+    @property
+    def stateful(self) -> bool:
+        return all(getattr(layer, "stateful", False) for layer in self.layers)
+
+    @stateful.setter
+    def stateful(self, stateful: bool) -> None:
+        for layer in self.layers:
+            layer.stateful = stateful
 
     @property
     def h(self) -> Array:

@@ -11,12 +11,13 @@ class Carrier(Layer):
 
     stateful = False  # whether each call starts where the last one ended
     state: State = ()  # after forward: where it ended
-    resumed: State = ()  # in decoding, a sequence comes a token a call; this is where it has got to
-    learns = True  # False if no backward pass will follow, so that nothing need be kept for one
+    goes_on = False  # the same, but only until the next `set_state`, which begins every batch
+    state_grows = False  # with each step, as a Transformer's does
+    resumed: State = ()  # decoding gives one token a call; this is the state after the earlier ones
     _state_was_set = False
 
     def starting_state(self, given: State | None = None) -> State:
-        carried = self.state if self.stateful or self._state_was_set else ()
+        carried = self.state if self.stateful or self.goes_on or self._state_was_set else ()
         self._state_was_set = False
         return self.resumed or (carried if given is None else given)
 

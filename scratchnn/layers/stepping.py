@@ -54,14 +54,18 @@ def stepper(
                     layer.reset_state()
                 else:
                     put_state(layer, states[k])
-                layer.resumed = () if states is None else states[k]
+                layer.resumed = states[k] if resumes and states is not None else ()
             return run(used, *inputs), [state_of(layer) for layer in layers]
 
         return step
 
     parts = walk(network)
-    return (
-        kept_replay(parts, run, lambda: already_checked()(new_step()))
-        if can_replay(parts, resumes)
-        else new_step()
-    )
+    has_new_shapes = resumes and any(getattr(x, "state_grows", False) for x in parts)
+    if has_new_shapes or not can_replay(parts, resumes):
+        return new_step()
+    return kept_replay(parts, run, lambda: already_checked()(new_step()))
+
+
+def can_resume(network: Any) -> bool:
+    """A reader's own `forward` may carry anything through time, and so needs the whole sequence."""
+    return all(x.forward.__module__.startswith("scratchnn.") for x in walk(network))

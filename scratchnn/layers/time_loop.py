@@ -45,8 +45,8 @@ def step_backward(
 
     products = [Gates(None, Wh, weights.keep) for Wh in weights.Whs]
     found = cell_backward(products, cache, dnew, *weights.own)
-    dprevious, down = found if weights.own else (found, [])
+    dprevious, own_grads = found if weights.own else (found, [])
 
     if live is not None:  # on padding, the gradient goes round the cell
         dprevious = [d + (1 - live) * past for d, past in zip(dprevious, dstate, strict=True)]
-    return dprevious, (concatenate(*(gates.da for gates in products)), down)
+    return dprevious, (concatenate(*(gates.da for gates in products)), own_grads)

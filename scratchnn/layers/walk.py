@@ -79,4 +79,6 @@ def for_use(model: Any) -> Any:
         attributes = vars(copies[id(layer)])
         attributes |= {k: x if k in NOT_LAYERS else copied(x) for k, x in dict(vars(layer)).items()}
         attributes |= {flag: False for flag in ("train_flg", "learns") if hasattr(layer, flag)}
-    return copies.get(id(model), model)
+    used = copies.get(id(model), model)
+    copies.clear()  # `copied` refers to itself, so it would hold them until Python next collects
+    return used

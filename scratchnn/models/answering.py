@@ -7,14 +7,13 @@ import numpy as np
 from scratchnn.backend import Array, concatenate, to_cpu, to_device
 from scratchnn.decoding import Step
 from scratchnn.layers.indices import check_range
-from scratchnn.layers.stepping import stepper
-from scratchnn.layers.walk import walk
+from scratchnn.layers.stepping import can_resume, stepper
 
 
 def answer_step(decoder: Any, encoded: Any, lengths: Array | None) -> tuple[Step, Any]:
     """The step and its first state, which holds the question too: a beam reorders its rows."""
-    can_resume = all(x.forward.__module__.startswith("scratchnn.") for x in walk(decoder))
-    read = stepper(decoder, _last_scores, resumes=can_resume)
+    resumes = can_resume(decoder)
+    read = stepper(decoder, _last_scores, resumes=resumes)
 
     def step(state: Any, ids: Array) -> tuple[Array, Any]:
         states, *question = state
@@ -22,13 +21,12 @@ def answer_step(decoder: Any, encoded: Any, lengths: Array | None) -> tuple[Step
         return scores, (states, *question)
 
     def step_from_the_start(state: Any, ids: Array) -> tuple[Array, Any]:
-        """A reader's own `forward` may carry anything through time, so it gets the whole answer."""
         so_far, *question = state
         so_far = ids[:, None] if so_far is None else concatenate(so_far, ids[:, None])
         return read(None, so_far, *question)[0], (so_far, *question)
 
     first = None, encoded, None if lengths is None else to_device(lengths)
-    return step if can_resume else step_from_the_start, first
+    return step if resumes else step_from_the_start, first
 
 
 def _last_scores(decoder: Any, xs: Array, encoded: Any, lengths: Array | None) -> Array:

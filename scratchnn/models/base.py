@@ -43,7 +43,6 @@ class Model(Composite, BaseModel):
     """
 
     options_type: Any = Architecture  # takes the constructor's further keywords
-    learns = True  # False in the copy that scoring and decoding use
     vocab_size = target_vocab_size = 0  # 0 where they are not known
     config: dict[str, Any]  # the constructor's arguments, for the model file
 
@@ -70,14 +69,16 @@ class Model(Composite, BaseModel):
         self.target_vocab_size = self.config.get("target_vocab_size") or self.vocab_size
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ties": find_ties(self.params)}
+        return vars(self) | {"_ties": find_ties(self.params), "last_pass": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """`deepcopy` and `pickle` turn a transpose into an array of its own, so tie it again."""
         vars(self).update(state)
         for index, (original, transposed) in vars(self).pop("_ties", {}).items():
             if transposed:
-                self.params[index] = self.params[original].T
+                copied, view = self.params[index], self.params[original].T
+                for params in (vars(layer).get("params", []) for layer in walk(self)):
+                    params[:] = [view if param is copied else param for param in params]
 
     def check(self, xs: Any, ts: Any) -> tuple[Any, Any]:
         """A batch as arrays, with its mistakes named while it is still on the host."""

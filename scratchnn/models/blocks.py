@@ -42,7 +42,7 @@ class Blocks(Architecture):
         return LayerNorm(xp.ones(D, self.dtype), xp.zeros(D, self.dtype), eps=self.eps)
 
     def _affine(self, inputs: int, outputs: int, is_last: bool = False) -> tuple[Array, Array]:
-        """What is added to x starts smaller, the more additions there are."""
+        """With more blocks, the last layer of each part starts with smaller weights."""
         std = (inputs * (2 * self.num_layers if is_last else 1)) ** -0.5
         return self._normal(inputs, outputs, std), xp.zeros(outputs, self.dtype)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from scratchnn.backend import Array, to_cpu
 from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
@@ -49,11 +51,19 @@ class LanguageModel(Chain):
 
     def new_step(self) -> Step:
         """For decoding: (state, ids) -> (the next token's scores, the next state)."""
-        return stepper(self, _next_scores, resumes=True)
+        return self._checking(stepper(self, _next_scores, resumes=True))
 
     def new_reader(self) -> Step:
         """The same for (N, T) ids, with the scores after each of them."""
-        return stepper(self, _all_scores, resumes=True)
+        return self._checking(stepper(self, _all_scores, resumes=True))
+
+    def _checking(self, step: Step) -> Step:
+        def checked_step(state: Any, ids: Array) -> tuple[Array, Any]:
+            if self.vocab_size and isinstance(ids, np.ndarray):
+                check_range("token ids", ids, self.vocab_size)
+            return step(state, ids)
+
+        return checked_step
 
     def reset_state(self) -> None:
         for layer in carriers(self):

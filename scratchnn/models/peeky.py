@@ -12,7 +12,7 @@ from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
 
 
 class PeekyDecoder(Decoder):
-    peeks = looks_back = True
+    lstm_gets_h = output_gets_context = True
 
     def forward(self, xs: Array, h: Array) -> Array:
         self.lstm.set_state(h)

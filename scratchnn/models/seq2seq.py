@@ -47,7 +47,8 @@ class Encoder(Composite):
 class Decoder(Composite):
     """The answer so far, (N, T) ids, and the encoder's h -> the next tokens' scores, (N, T, V)."""
 
-    peeks, looks_back = False, False  # whether the gates, and the output, read H more columns
+    # Whether a vector from the encoder is joined to the LSTM's input, and to the output layer's
+    lstm_gets_h, output_gets_context = False, False
     source_lengths: Array | None = None  # of the questions, if some are padded
 
     def __init__(
@@ -59,8 +60,10 @@ class Decoder(Composite):
     ) -> None:
         arch, V, D, H = arch or Architecture(), vocab_size, wordvec_size, hidden_size
         self.embed = arch.embedding(V, D)
-        self.lstm = arch.stack(H * self.peeks + (D or V), H)
-        self.affine = arch.output(H * self.looks_back + H, V)
+        self.lstm = arch.stack(H * self.lstm_gets_h + (D or V), H)
+        for layer in self.lstm.layers:  # as in the book, it can be fed a token at a time
+            layer.goes_on = True
+        self.affine = arch.output(H * self.output_gets_context + H, V)
         super().__init__(self.embed, self.lstm, self.affine)
 
     def forward(self, xs: Array, h: Any) -> Array:

@@ -10,6 +10,7 @@ from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Composite
 from scratchnn.layers.indices import lengths_if_padded
+from scratchnn.layers.stepping import can_resume
 from scratchnn.layers.walk import for_use
 from scratchnn.models.answering import start_ids
 from scratchnn.models.attention import AttentionSeq2seq
@@ -48,7 +49,7 @@ class TransformerLM(LanguageModel):
 
     def new_reader(self) -> Step:
         """When its context is full, it forgets, and reads the later half again."""
-        read = super().new_reader()
+        read, resumes = super().new_reader(), all(map(can_resume, self.layers))
 
         def read_on(state: Any, xs: Array) -> tuple[Array, Any]:
             states, seen = state or (None, None)
@@ -56,6 +57,7 @@ class TransformerLM(LanguageModel):
             seen, new = xs if seen is None else concatenate(seen, xs), xs.shape[1]
             if seen.shape[1] > self.context:
                 states, seen = None, seen[:, -max(self.context // 2, new) :]
+            states = states if resumes else None
             scores, states = read(states, seen if states is None else xs)
             return scores[:, -new:], (states, seen)
 

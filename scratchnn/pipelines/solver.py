@@ -118,7 +118,9 @@ class Solver:
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --attention")
         question, answer = self._tidy(question), self.solve(question, working=True)
-        (model := for_use(self.model)).forward(*self.encode([(question, answer)]))
+        model = for_use(self.model)
+        model.decoder.attention.learns = True  # so that it keeps its weights
+        model.forward(*self.encode([(question, answer)]))
         weights = np.stack([to_cpu(w)[0] for w in model.decoder.attention.attention_weights])
         if head is not None:
             weights = to_cpu(model.decoder.attention.head_weights)[0, head]

@@ -180,7 +180,9 @@ class Translator:
         rows, end, maps = self.sentences(line), len(self.target), []
         for row, (best, *_) in zip(rows, self.search(rows, **options), strict=True):
             answer = np.array([[end, *best.ids, end]])
-            (model := for_use(self.model)).forward(self._questions([row]), answer)
+            model = for_use(self.model)
+            model.decoder.attention.learns = True  # so that it keeps its weights
+            model.forward(self._questions([row]), answer)
             weights = [to_cpu(w)[0] for w in model.decoder.attention.attention_weights]
             maps.append(
                 (_labels(self.source, row), _labels(self.target, best.ids), np.stack(weights))

@@ -53,7 +53,8 @@ class BestWeights:
         self.epochs_since += 1
         if rank < self.rank:
             self.rank, self.epochs_since = rank, 0
-            self.copies = [param.copy() for param in self.params]
+            self.copies.clear()  # first, so that there are never two sets
+            self.copies += [param.copy() for param in self.params]
         return self.epochs_since == 0
 
     def saved(self) -> tuple[Any, list[Array]]:

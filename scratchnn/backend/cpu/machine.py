@@ -35,8 +35,8 @@ def this_machine() -> Machine:
 
 @functools.cache
 def _target(machine: Machine) -> Any:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(machine.triple)
     return target.create_target_machine(machine.cpu, machine.features, opt=2, jit=True)
 

@@ -7,6 +7,7 @@ a slice. cuBLAS does neither.
 import ctypes
 import functools
 import os
+import threading
 from ctypes import byref, c_longlong, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
@@ -54,7 +55,8 @@ def load_library() -> Any:
 
 
 class _Handle:
-    def __init__(self, cupy: Any) -> None:
+    def __init__(self, cupy: Any, thread: int) -> None:
+        """Each thread has its own, since a handle holds the stream."""
         self.library, self.pointer = load_library(), c_void_p()
         _check(self.library.cublasCreate_v2(byref(self.pointer)))
         self.workspace = cupy.empty(WORKSPACE_BYTES, "uint8")
@@ -112,7 +114,7 @@ def multiply(a: Matrices, b: Matrices, c: Matrices, dtype: Any) -> None:
     if flipped:  # cuBLAS writes columns, so have it compute c.T = b.T @ a.T
         a, b, m, n, layouts = b, a, n, m, [layouts[1], layouts[0], layouts[2]]
 
-    handle = _handle(cupy)
+    handle = _handle(cupy, threading.get_ident())
     handle.use(cupy.cuda.get_current_stream().ptr)
     is_single = dtype.char == "f"
     real = ctypes.c_float if is_single else ctypes.c_double
