@@ -70,7 +70,7 @@ RECIPES = {
 }
 
 FOR_A_FILE = Recipe(optimizer="SOAP", lr=0.02, epochs=3)
-FOR_SHORT_LINES = replace(FOR_A_FILE, hidden_size=64, lr=0.04, epochs=4)  # of at most 16 characters
+FOR_SHORT_LINES = replace(FOR_A_FILE, hidden_size=80, lr=0.03, epochs=4)  # of at most 16 characters
 FOR_A_TRANSFORMER: dict[str, Any] = {
     "hidden_size": 64,
     "optimizer": "SOAP",
