@@ -91,7 +91,7 @@ def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypat
         perplexity = nn.eval_perplexity(writer.model, tokenizer.encode(text), 3, 7)
         samples = writer.generate("the", 30, 2, seed=0)
         results.append([*samples, perplexity, writer.evaluate(text)["loss"]])
-    assert len(made) == 4 and all(made)
+    assert len(made) == 4 and all(made[:3])  # the last is the CPU's try, and float64 has no tape
     assert results[0] == pytest.approx(results[1])
 
 

@@ -50,9 +50,8 @@ class ResidualDecoder(Decoder):
         memory, h = encoded
         self.lstm.set_state(h)
         hs = self.lstm.forward(self.embed.forward(xs))
-        contexts = self.attention.forward(
-            memory, self.query.forward(hs), lengths=self.source_lengths
-        )
+        queries = self.query.forward(hs)
+        contexts = self.attention.forward(memory, queries, lengths=self.source_lengths)
         return self.affine.forward(self.upper.forward(add(hs, contexts)))
 
     def backward(self, dscores: Array) -> tuple[Array, Array]:
