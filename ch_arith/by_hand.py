@@ -46,7 +46,8 @@ def forward(questions: np.ndarray, so_far: np.ndarray) -> np.ndarray:
 
 def backward() -> None:
     reread.backward(decoder.backward(affine.backward(softmax.backward())))
-    read.backward(encoder.backward(None, dstate=[decoder.dh]))  # only its last h was used
+    dh, _ = decoder.dstate  # the gradient of the decoder's first h, which was the encoder's last
+    read.backward(encoder.backward(None, dstate=[dh]))
 
 
 def answer(questions: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def gradient_sizes(
     Wx, Wh = np.random.randn(D, width) / D**0.5, gain * np.random.randn(H, width) / H**0.5
     b = np.zeros(width)
     b[:H] = {nn.TimeRNN: 0, nn.TimeGRU: -keep_bias, nn.TimeLSTM: keep_bias}[kind]  # z, or f
-    layer = kind(*map(nn.to_device, (Wx, Wh, b)))
+    layer = kind(nn.to_device(Wx), nn.to_device(Wh), nn.to_device(b))
 
     layer.forward(np.random.randn(N, T, D))
     dxs = layer.backward(None, dstate=[np.random.randn(N, H) / (N * H) ** 0.5])  # of length 1

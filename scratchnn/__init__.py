@@ -20,10 +20,11 @@ from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
 from scratchnn.layers.activations import GELU, ReLU, Sigmoid, Softmax, sigmoid, softmax
 from scratchnn.layers.affine import Affine, MatMul, TimeAffine
 from scratchnn.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
-from scratchnn.layers.base import Composite, Layer
+from scratchnn.layers.base import Layer
 from scratchnn.layers.bidirectional import TimeBidirectional, TimeBiLSTM
 from scratchnn.layers.block import Residual, TransformerBlock
 from scratchnn.layers.cell import Cell, split
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.dropout import Dropout, TimeDropout
 from scratchnn.layers.embedding import Embedding, TimeEmbedding, TimeOneHot
 from scratchnn.layers.gradient_check import gradient_check

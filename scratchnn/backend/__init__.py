@@ -15,6 +15,7 @@ from scratchnn.backend.arrays import (
     rescale,
     sum_by_id,
     sum_of_squares,
+    zeros_like,
 )
 from scratchnn.backend.device import (
     Array,
@@ -51,4 +52,5 @@ __all__ = [
     "to_device",
     "to_gpu",
     "xp",
+    "zeros_like",
 ]

@@ -19,7 +19,7 @@ from scratchnn.backend.tracing import Symbol, UntraceableError, View
 SMALL_TABLE = 256  # rows. Up to here, a product with one-hot rows is the faster way to add to them
 
 
-def matmul(a: Array, b: Array, *, out: Array = None) -> Array:
+def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
     """`a @ b`, for two matrices or two stacks of them. Inside `@fused`, just write `@`."""
     if isinstance(a, Symbol):
         return np.matmul(a, b, **({} if out is None else {"out": out}))
@@ -79,6 +79,11 @@ def _record_stack(call: Any, arrays: list[Array]) -> Recording:
 def add(a: Array, b: Array) -> Array:
     """`a + b`, on every core."""
     return a + b
+
+
+def zeros_like(x: Array) -> Array:
+    """Unlike NumPy's, it takes up no memory until it is written to."""
+    return xp.zeros(x.shape, x.dtype, "F" if x.T.flags.c_contiguous else "C")
 
 
 def concatenate(*parts: Array) -> Array:
@@ -189,7 +194,7 @@ class Scalars:
     """
 
     def __init__(self) -> None:
-        self._memory: Array = None
+        self._memory: Any = None
 
     def set(self, values: Sequence[float], dtype: Any) -> None:
         if self._memory is None:

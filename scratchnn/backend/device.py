@@ -12,7 +12,7 @@ from scratchnn.backend.gpu.cublas import gemm
 from scratchnn.errors import DeviceError, InputError
 from scratchnn.notices import notify
 
-Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray
+Array: TypeAlias = np.ndarray[Any, Any]  # on a GPU it is CuPy's, which has the same interface
 
 MODES = (
     "plain",  # NumPy or CuPy as it comes: one operation at a time
@@ -125,6 +125,10 @@ def describe_device() -> str:
 
 def is_on_gpu(x: object) -> bool:
     return hasattr(x, "__cuda_array_interface__")
+
+
+def address_of(x: Any) -> int:
+    return x.data.ptr if is_on_gpu(x) else x.ctypes.data
 
 
 def to_cpu(x: Any) -> np.ndarray:

@@ -65,9 +65,8 @@ def _stacked(items: list[Any]) -> Any:
 def _record(call: Any, arrays: list[Array]) -> Recording:
     step, reverse, state, sequences, fixed = call
     trace, states, timed = new_trace(arrays), leaves(state), leaves(sequences)
-    if any(getattr(x, "ndim", 0) != 2 for x in states) or {
-        getattr(x, "ndim", 0) for x in timed
-    } != {3}:
+    axes = [getattr(x, "ndim", 0) for x in states + timed]
+    if axes != [2] * len(states) + [3] * len(timed):
         raise UntraceableError("a state is (N, H), and a sequence (N, T, D)")
     T, plan = timed[0].shape[1], Plan(len(arrays), trace.dtype)
     if any(x.shape[1] != T for x in timed):
@@ -77,22 +76,17 @@ def _record(call: Any, arrays: list[Array]) -> Recording:
         offset, along = ((T - 1) * strides[1], -strides[1]) if reverse else (0, strides[1])
         return view_of(array, shape[::2], strides[::2])._replace(offset=offset, step=along)
 
-    # A state has two buffers, which take turns to be read and to be written.
-    views, first_copies, next_views = [], [], []
+    views, shapes, first_copies, next_views = [], [], [], []
     for k, x in enumerate(arrays):
-        if k < len(states):
-            N, H = x.shape
-            views.append(View(plan.new_array(2, N, H), N, H, H, flip=N * H))
-            next_views.append(views[-1]._replace(offset=N * H, flip=-N * H))
-            first = trace.argument(view_of(k, x.shape, strides_of(x)), x.shape)
-            first_copies.append((first.place, views[-1]))
-        else:
-            views.append(
-                (in_time if k < len(states) + len(timed) else view_of)(k, x.shape, strides_of(x))
-            )
-    shapes = [
-        x.shape[::2] if 0 <= k - len(states) < len(timed) else x.shape for k, x in enumerate(arrays)
-    ]
+        is_a_sequence = len(states) <= k < len(axes)
+        view = (in_time if is_a_sequence else view_of)(k, x.shape, strides_of(x))
+        if k < len(states):  # it gets two buffers, which take turns to be read and to be written
+            (N, H), first = x.shape, trace.argument(view, x.shape)
+            view = View(plan.new_array(2, N, H), N, H, H, flip=N * H)
+            next_views.append(view._replace(offset=N * H, flip=-N * H))
+            first_copies.append((first.place, view))
+        views.append(view)
+        shapes.append(x.shape[::2] if is_a_sequence else x.shape)
     symbols = list(map(trace.argument, views, shapes))
     next_state, outputs = on_symbols(step, (state, sequences, *fixed), symbols)
 

@@ -6,7 +6,8 @@ contexts = weights @ values               (T, H)
 
 from scratchnn.backend import Array, add, fused, matmul, to_device, xp
 from scratchnn.layers.activations import softmax, softmax_backward
-from scratchnn.layers.base import Composite, Layer
+from scratchnn.layers.base import Layer
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import length_mask
 
 

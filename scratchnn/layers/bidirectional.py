@@ -2,8 +2,8 @@
 
 from scratchnn.backend import Array, concatenate, to_device
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite
 from scratchnn.layers.cell import State
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.lstm import TimeLSTM
 from scratchnn.layers.recurrent import TimeRecurrent
 

@@ -10,7 +10,7 @@ As along an LSTM's c, the gradient goes back along x through nothing but additio
 from typing import Any
 
 from scratchnn.backend import Array, add, to_device
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.dropout import TimeDropout
 from scratchnn.layers.normalization import LayerNorm
 

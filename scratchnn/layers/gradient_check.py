@@ -8,7 +8,8 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite, Layer
+from scratchnn.layers.base import Layer
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.state import Carrier
 from scratchnn.layers.tied import find_ties

@@ -9,7 +9,8 @@ from scratchnn.backend import Array, fused, to_cpu, to_device, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.activations import log_softmax, sigmoid
 from scratchnn.layers.affine import TimeAffine
-from scratchnn.layers.base import Composite, Layer, expect_shape, rows
+from scratchnn.layers.base import Layer, expect_shape, rows
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import PADDING, take_indices
 from scratchnn.layers.walk import for_use
 

@@ -18,7 +18,8 @@ from scratchnn.layers.attention import (
     attention_weights_backward,
     weighted_sum_backward,
 )
-from scratchnn.layers.base import Composite, expect_shape
+from scratchnn.layers.base import expect_shape
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import length_mask
 from scratchnn.layers.state import Carrier
 

@@ -64,9 +64,7 @@ class TimeRecurrent(Carrier):
         Wx, Wh, b, *own = self.params
         peek = None if peek is None else self._take("peek", peek, "N", "P")
         P = 0 if peek is None else peek.shape[1]
-        xs = self._take(
-            "xs", xs, "N" if peek is None else len(peek), 1 if repeat else "T", len(Wx) - P
-        )
+        xs = self._take("xs", xs, "N", 1 if repeat else "T", len(Wx) - P)
         N, T, live = len(xs), repeat or xs.shape[1], None
         if lengths is not None:
             present = length_mask(lengths, N, T)[:, :, None]
@@ -75,7 +73,7 @@ class TimeRecurrent(Carrier):
         # The inputs' part of the gates does not depend on h, so it is done for all steps at once.
         axs = affine(rows(xs), Wx[P:], b).reshape(N, -1, len(b))  # (N, T, gates·H)
         if peek is not None:
-            axs += matmul(peek, Wx[:P])[:, None]
+            axs += matmul(self._take("peek", peek, N, P), Wx[:P])[:, None]
         if repeat:
             axs = xp.broadcast_to(axs, (N, T, len(b)))
 
@@ -84,15 +82,9 @@ class TimeRecurrent(Carrier):
         weights = Weights([Wh[:, c] for c in self.columns], keep, own)
         inputs = [axs[:, :, c] for c in self.columns], live
         first = self._complete("the state", self.starting_state(state), N)
-        self.state, (hs, h_prevs, caches) = scan(
-            step_forward,
-            first,
-            inputs,
-            self.cell.forward,
-            weights,
-            self.learns,
-            reverse=self.reverse,
-        )
+        fixed = self.cell.forward, weights, self.learns
+        self.state, outputs = scan(step_forward, first, inputs, *fixed, reverse=self.reverse)
+        hs, h_prevs, caches = outputs
         self.remember(xs, peek, live, weights, h_prevs, hs, caches)
         return hs
 

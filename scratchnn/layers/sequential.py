@@ -3,7 +3,7 @@
 from typing import Any
 
 from scratchnn.backend import Array
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 
 
 class Sequential(Composite):

@@ -5,8 +5,8 @@ from typing import Any
 
 from scratchnn.backend import Array, add
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite
 from scratchnn.layers.cell import State
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.dropout import TimeDropout
 
 

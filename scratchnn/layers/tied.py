@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from scratchnn.backend import Array, fused, to_device
-from scratchnn.backend.device import is_on_gpu
+from scratchnn.backend.device import address_of
 from scratchnn.errors import InputError
 from scratchnn.layers.base import expect_shape
 
@@ -16,7 +16,7 @@ def find_ties(params: Sequence[Array]) -> dict[int, tuple[int, bool]]:
     first: dict[object, tuple[int, bool]] = {}
     ties = {}
     for index, param in enumerate(params):
-        address = param.data.ptr if is_on_gpu(param) else param.ctypes.data
+        address = address_of(param)
         layout = (address, param.shape, param.strides)
         if layout in first:
             ties[index] = first[layout]

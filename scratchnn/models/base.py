@@ -7,7 +7,8 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError, check_keywords
-from scratchnn.layers.base import Composite, expect_shape
+from scratchnn.layers.base import expect_shape
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import PADDING, check_range, is_checked, lengths_of
 from scratchnn.layers.tied import assign, distinct, find_ties
 from scratchnn.layers.walk import walk

@@ -16,7 +16,7 @@ from scratchnn.backend import Array, add, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.attention import TimeAttention
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.embedding import TimeEmbedding
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.attention import AttentionSeq2seq

@@ -8,7 +8,7 @@ from scratchnn.backend import Array
 from scratchnn.decoding.beam import Hypothesis, beam_search
 from scratchnn.decoding.greedy import greedy
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import lengths_if_padded
 from scratchnn.layers.stepping import stepper
 from scratchnn.layers.walk import for_use, training

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.tied import distinct
 from scratchnn.layers.walk import walk
 

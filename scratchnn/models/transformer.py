@@ -8,7 +8,7 @@ from scratchnn.backend import Array, add, concatenate, to_device
 from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError
-from scratchnn.layers.base import Composite
+from scratchnn.layers.composite import Composite
 from scratchnn.layers.indices import lengths_if_padded
 from scratchnn.layers.stepping import can_resume
 from scratchnn.layers.walk import for_use

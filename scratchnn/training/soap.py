@@ -64,7 +64,7 @@ class SOAP(AdamW):
                     _find_axes(*memory)
         super().advance(params)
 
-    def apply_to(self, param: Array, grad: Array, memory: list[Array], settings: list[Any]) -> None:
+    def apply_to(self, param: Array, grad: Array, memory: list[Any], settings: list[Any]) -> None:
         if len(memory) > self.memory_size:
             _turned_rule(param, grad, *memory[:3], *settings)
         elif param.ndim > 1:

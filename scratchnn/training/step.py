@@ -27,7 +27,7 @@ def train_step(model: Any, optimizer: Any, x: Array, t: Array, max_grad: float =
     return loss
 
 
-def finite(loss: Array, norm: Array | float = 0.0) -> Array:
+def finite(loss: Any, norm: Array | float = 0.0) -> Any:
     """Stops a run that has diverged. On a GPU, looking would mean waiting for it; there the
     gradients have been zeroed, and a loss of NaN stops the run when it is next read."""
     if not isinstance(norm, float | np.floating):

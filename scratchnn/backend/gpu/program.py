@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from scratchnn.backend.device import Array, xp
+from scratchnn.backend.device import Array, address_of, xp
 from scratchnn.backend.gpu import cublas
 from scratchnn.backend.gpu.kernels import Launcher, offset_at
 from scratchnn.backend.planning import Kernel, Plan, Product, Stage
@@ -37,7 +37,9 @@ class Program:
             def multiply(arrays: list[Array], t: int) -> None:
                 a, b, out = (
                     cublas.Matrices(
-                        arrays[x.array].data.ptr + offset_at(x, t) * dtype.itemsize, x[1:3], x[3:5]
+                        address_of(arrays[x.array]) + offset_at(x, t) * dtype.itemsize,
+                        x[1:3],
+                        x[3:5],
                     )
                     for x in views
                 )
