@@ -63,7 +63,7 @@ def test_the_commands_run(page, script, tmp_path):
             (tmp_path / name).write_text(content, "utf-8")
 
     for command in commands(page):
-        words = shlex.split(re.sub(r"--(minutes|epochs) \d+", "", command), comments=True)
+        words = shlex.split(re.sub(r"--(minutes|epochs) [\d.]+", "", command), comments=True)
         if re.search("train|compare", words[0]) and "--resume" not in words:
             sizes = (
                 [] if "--init" in words or "translate/compare" in command else ["--hidden-size", 8]

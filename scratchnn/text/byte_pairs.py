@@ -27,6 +27,10 @@ class BytePairs(Tokenizer):
             import tokenizers
         except ImportError as error:
             raise InputError(NEEDS_THE_EXTRA) from error
+        if not tokenizers.__version__.startswith("0."):
+            raise InputError(
+                f'tokenizers {tokenizers.__version__} is too new: pip install "tokenizers<1"'
+            )
         try:
             self.rules, self._splitter = rules, tokenizers.Tokenizer.from_str(rules)
         except Exception as error:  # it raises no narrower kind
