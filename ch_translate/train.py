@@ -4,6 +4,7 @@ examples:
   python ch_translate/train.py
   python ch_translate/train.py --data tatoeba --minutes 15
   python ch_translate/train.py --data tatoeba:jpn --swap --minutes 5
+  python ch_translate/train.py --data my_pairs.tsv --init french
   python ch_translate/train.py --data my.en my.fr --arch repeat --cell gru --clean plain
   python ch_translate/train.py --data small_vocab --preset bigru --test-share 0.2
 """
@@ -13,7 +14,14 @@ from dataclasses import replace
 from typing import Any
 
 import translation_data
-from translation_recipes import ARCHITECTURES, BATCH_TOKENS, PRESETS, TRANSFORMER, Recipe
+from translation_recipes import (
+    ARCHITECTURES,
+    BATCH_TOKENS,
+    PRESETS,
+    TRANSFORMER,
+    Recipe,
+    for_fine_tuning,
+)
 
 import scratchnn as nn
 from scratchnn.cli import options
@@ -22,6 +30,7 @@ from scratchnn.cli.resuming import as_it_began, saved_model
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
 from scratchnn.models.architecture import CELLS
+from scratchnn.models.growing import with_shared_vocabulary
 from scratchnn.notices import notify
 from scratchnn.pipelines.translation_scores import token_accuracies
 from scratchnn.pipelines.translator import MAX_LENGTH
@@ -36,7 +45,9 @@ def build(recipe: Recipe, languages: translation_data.Languages) -> tuple[nn.Mod
     V, D, H = len(languages.source) + 1, recipe.wordvec_size, recipe.hidden_size
     options: Any = recipe.model_options() | {"target_vocab_size": len(languages.target) + 1}
     model: nn.Model
-    if recipe.arch == "attention":
+    if languages.start:
+        model = with_shared_vocabulary(languages.start.model, V, dropout_ratio=recipe.dropout)
+    elif recipe.arch == "attention":
         model = nn.ResidualSeq2seq(V, H, H, **options)
     elif recipe.arch == "transformer":
         context = 3 * (recipe.max_length or MAX_LENGTH) + 21  # the room that a translation is given
@@ -60,7 +71,13 @@ def main() -> None:
     text = {"level": ["subword", "word", "char"], "clean": list(CLEANINGS), "max_length": COUNT}
     options.add_recipe_options(group, Recipe(), text)
     group.add_argument("--max-vocab", type=COUNT, metavar="N", help="(default: 4,000; word 10,000)")
+    group.add_argument(
+        "--lexicon",
+        action=BooleanOptionalAction,
+        help="respell sources, and copy names and numbers (default: unless cleaned or fixed-width)",
+    )
     group = parser.add_argument_group("model")
+    group.add_argument("--init", metavar="MODEL", help="go on from this model: a path, or french")
     group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="a published set-up")
     group.add_argument("--one-hot", action="store_true", help="no embedding for the input")
     group.add_argument(
@@ -73,10 +90,12 @@ def main() -> None:
     rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
     options.add_recipe_options(group, Recipe(), kinds | sizes | rates)
     group.add_argument("--batch-size", type=COUNT, metavar="N", help="in pairs, not by length")
-    options.add_run_options(parser, "translate train", "4 to 16, by the data; phrasebook 2")
+    options.add_run_options(parser, "translate train", "4 to 16; phrasebook 2; with --init, 6")
     args = start(parser)
     usual = TRANSFORMER if args.arch == "transformer" else Recipe()
     usual = usual if args.data else replace(usual, epochs=2)  # the phrasebook is easy
+    if earlier := translation_data.starting_model(args):
+        usual = for_fine_tuning(earlier)
     recipe = options.with_options(PRESETS.get(args.preset, usual), args)
     if recipe.has_one_embedding and (args.one_hot or args.wordvec_size):
         parser.error("this model's embedding is as wide as --hidden-size: see --arch")
@@ -85,8 +104,9 @@ def main() -> None:
 
     # Data: pairs of strings, and the tokenizers that turn them into ids
     data, style = translation_data.load_splits(args, recipe.clean)
-    earlier = saved_model(args.resume)
-    languages = translation_data.Languages(data.train, style, recipe, args.max_vocab, earlier)
+    languages = translation_data.Languages(
+        data.train, style, recipe, args.max_vocab, earlier, saved_model(args.resume)
+    )
     recipe = (
         as_it_began(recipe, args)
         if args.resume
@@ -96,7 +116,8 @@ def main() -> None:
     # Model and optimizer
     model, optimizer = build(recipe, languages)
     translator = languages.translator(model, recipe)
-    train, valid, test = map(translator.encode, data)
+    train = translator.encode(data.train, args.seed)
+    valid, test = translator.encode(data.valid), translator.encode(data.test)
     run = RunFolder(args, "translate", recipe, data.test)
     notify(f"model: {type(model).__name__}, {model.count_params():,} parameters, in {run.path}")
 

@@ -15,15 +15,23 @@ from scratchnn.cli.script import number
 from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.datasets.tasks import Splits
+from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.pipelines.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
+from scratchnn.text.copying import MARKS
 from scratchnn.text.levels import learn_tokenizer
+from scratchnn.text.lexicon import Lexicon
 from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import SourceStyle
+from scratchnn.text.tokenizer import Tokenizer
 from scratchnn.training.batches import Batches, ByLength, Examples
 from scratchnn.training.step import TrainingStep
 
 DATA_HELP = "a table, two line-aligned files, or: tatoeba[:LANGUAGE], small_vocab, multi30k"
+SHAPE = (
+    *("preset", "arch", "level", "clean", "max_vocab", "max_length", "cell", "layers"),
+    *("hidden_size", "wordvec_size", "one_hot", "bidirectional"),
+)
 
 
 def add_reading_options(group: Any) -> None:
@@ -58,6 +66,16 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def starting_model(args: argparse.Namespace) -> Translator | None:
+    if args.init is None:
+        return None
+    if given := [name for name in SHAPE if getattr(args, name)]:
+        raise InputError(
+            f"--init keeps its model's shape: leave out --{given[0].replace('_', '-')}"
+        )
+    return options.open_model(args.init, Translator)
+
+
 def load_splits(args: argparse.Namespace, clean: str) -> tuple[Splits, SourceStyle]:
     reader = PairReader(args.encoding, args.columns, args.swap, clean)
     if args.data is None:
@@ -88,21 +106,20 @@ class Languages:
         style: SourceStyle,
         recipe: Recipe,
         max_vocab: int | None = None,
-        earlier: Translator | None = None,
+        start: Translator | None = None,
+        resumed: Translator | None = None,
     ) -> None:
-        """With an `earlier` translator, its tokenizers and its style are kept."""
-        self.style = earlier.style if earlier else style
+        """What a model to `start` from knows is added to. What a `resumed` one knows is kept."""
+        earlier = resumed or start
+        self.start, self.style = start, earlier.style if earlier else style
         pairs = [(self.style.apply(source), target) for source, target in pairs]
-        if earlier:
-            self.source, self.target = earlier.source, earlier.target
+        if resumed:
+            self.source, self.target, self.lexicon = resumed.source, resumed.target, resumed.lexicon
         else:
-            texts = list(map("\n".join, zip(*pairs, strict=True)))
-            if recipe.has_one_embedding:
-                texts = ["\n".join(texts)]
-            learned = [
-                learn_tokenizer(text, recipe.level, max_vocab, lines=False) for text in texts
-            ]
-            self.source, self.target = learned[0], learned[-1]
+            self.lexicon = Lexicon.of(pairs) if recipe.has_lexicon else None
+            if self.lexicon and start and start.lexicon:
+                self.lexicon = start.lexicon.extended(self.lexicon)
+            self.source, self.target = self._tokenizers(pairs, recipe, max_vocab)
 
         sample = pairs[:: len(pairs) // 5000 + 1]
         self.lengths = np.array(
@@ -120,6 +137,19 @@ class Languages:
                 f"{unknown / lengths.sum():.1%} unknown"
             )
 
+    def _tokenizers(
+        self, pairs: list[Pair], recipe: Recipe, max_vocab: int | None
+    ) -> tuple[Tokenizer, Tokenizer]:
+        texts = list(map("\n".join, zip(*pairs, strict=True)))
+        texts = ["\n".join(texts)] if recipe.has_one_embedding else texts
+        if self.start:
+            learned = [self.start.source.extended(texts[0].replace("\n", " "))]
+        else:
+            learned = [learn_tokenizer(t, recipe.level, max_vocab, lines=False) for t in texts]
+        if self.lexicon:
+            learned = [tokenizer.extended(" ".join(MARKS)) for tokenizer in learned]
+        return learned[0], learned[-1]
+
     def width(self, recipe: Recipe) -> int:
         """Of a fixed-width model's output."""
         fitting = self.lengths.max(axis=1) if recipe.arch == "tagger" else self.lengths[:, 1]
@@ -129,7 +159,9 @@ class Languages:
         width = self.width(recipe)
         usual = max(width, _most(self.lengths[:, 0])) if recipe.is_fixed_width else MAX_LENGTH
         limit = width if recipe.arch == "tagger" else recipe.max_length or usual
-        return Translator(model, self.source, self.target, recipe.clean, limit, self.style)
+        return Translator(
+            model, self.source, self.target, recipe.clean, limit, self.style, self.lexicon
+        )
 
     def fitted(
         self, recipe: Recipe, pairs: list[Pair], minutes: float | None, build: Callable[..., Any]

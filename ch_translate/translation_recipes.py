@@ -31,6 +31,7 @@ class Recipe:
     lr: float = 0.008
     weight_decay: float = 0.1
     epochs: int | None = None
+    lexicon: bool | None = None  # unless set, a model has one where it can use one
     as_in_keras: bool = False  # its kind of dropout, and no normalisation or label smoothing
 
     @property
@@ -41,6 +42,11 @@ class Recipe:
     @property
     def is_fixed_width(self) -> bool:
         return self.arch in ("repeat", "tagger")
+
+    @property
+    def has_lexicon(self) -> bool:
+        usual = self.clean == "none" and not self.is_fixed_width
+        return usual if self.lexicon is None else self.lexicon
 
     def fitted(self, tokens: int, V: int, readings: float | None = None) -> "Recipe":
         """Fills in what depends on the amount of data. `readings` are the epochs expected."""
@@ -89,6 +95,24 @@ class Recipe:
             **(batches or {"batch_tokens": self.batch_tokens}),
             **({} if self.optimizer == "Adam" else tuned),
         }
+
+
+def for_fine_tuning(start: nn.Translator) -> Recipe:
+    """Small steps, so that a few hundred pairs do not wipe out what the model knew."""
+    arch = {nn.ResidualSeq2seq: "attention", nn.TransformerSeq2seq: "transformer"}
+    if type(start.model) not in arch or start.source is not start.target:
+        raise nn.InputError("--init needs a model of --arch attention or transformer")
+    return Recipe(
+        arch=arch[type(start.model)],
+        level=start.source.level,
+        clean=start.clean,
+        hidden_size=start.model.config["hidden_size"],
+        max_length=start.max_length,
+        lexicon=start.lexicon is not None,
+        dropout=0.2,
+        lr=0.0005,
+        epochs=6,
+    )
 
 
 TRANSFORMER = Recipe(arch="transformer", layers=2, hidden_size=128, lr=0.004)

@@ -37,6 +37,11 @@ def test_files_of_format_2_still_open():
     assert translator(["one two", "two"]) == ["un deux", "deux"]
 
 
+def test_a_file_of_format_3_still_opens():
+    translator = nn.load(Path(__file__).parent / "files" / "translator_3.safetensors")
+    assert translator("One TWO") == "un deux" and translator.lexicon is None
+
+
 def test_half_precision_halves_the_file_and_loads_as_float32(tmp_path):
     model = nn.Rnnlm(50, 30, 30)
     for name in ("whole", "half"):

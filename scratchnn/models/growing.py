@@ -1,15 +1,17 @@
-"""Giving a trained language model more tokens, so that it can go on learning from new text."""
+"""Giving a trained model more tokens, so that it can go on learning from new text."""
 
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import to_be_loaded
-from scratchnn.models.language import LanguageModel
+from scratchnn.models.base import Model
+
+Kind = TypeVar("Kind", bound=Model)
 
 
-def with_vocabulary(model: LanguageModel, vocab_size: int, **changes: Any) -> LanguageModel:
+def with_vocabulary(model: Kind, vocab_size: int, **changes: Any) -> Kind:
     """A copy whose further tokens start untrained, and rare. `changes` may set dropout and such."""
     if vocab_size < model.vocab_size:
         raise InputError(f"a vocabulary of {model.vocab_size:,} cannot shrink to {vocab_size:,}")
@@ -18,7 +20,15 @@ def with_vocabulary(model: LanguageModel, vocab_size: int, **changes: Any) -> La
         grown = type(model)(**config)
     for new, old in zip(grown.params, model.params, strict=True):
         new[tuple(slice(size) for size in old.shape)] = old
-    grown.params[-1][model.vocab_size :] = float(
-        to_cpu(model.params[-1]).min()
-    )  # the output's bias
+    bias = grown.params[-1]  # the output's
+    bias[model.target_vocab_size :] = float(to_cpu(model.params[-1]).min())
+    return grown
+
+
+def with_shared_vocabulary(model: Kind, vocab_size: int, **changes: Any) -> Kind:
+    """The same for a translation model with one embedding, whose last token has to stay last."""
+    grown = with_vocabulary(model, vocab_size, target_vocab_size=vocab_size, **changes)
+    swapped = [model.vocab_size - 1, vocab_size - 1]
+    for by_token in (grown.params[0], grown.params[-1]):  # the embedding, and the output's bias
+        by_token[swapped] = by_token[swapped[::-1]]
     return grown

@@ -32,6 +32,7 @@ from scratchnn.storage.tensor_file import reading_tensors, write_tensors
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.fixed_width import FixedWidth
 from scratchnn.text.levels import KINDS
+from scratchnn.text.lexicon import Lexicon
 from scratchnn.text.poems import Poems
 from scratchnn.text.sentences import SourceStyle
 from scratchnn.text.tokenizer import Tokenizer
@@ -113,6 +114,7 @@ def _text_handling(saved: Any) -> dict[str, Any]:
         target = None if saved.target is saved.source else _described(saved.target)
         settings = {"clean": saved.clean, "max_length": saved.max_length}
         settings["style"] = dataclasses.asdict(saved.style)
+        settings["lexicon"] = saved.lexicon and dataclasses.asdict(saved.lexicon)
         return {"translator": {"source": _described(saved.source), "target": target, **settings}}
     return {}
 
@@ -132,7 +134,8 @@ def _with_text_handling(model: Any, header: dict[str, Any]) -> Any:
         source = _tokenizer(**text["source"])
         target = _tokenizer(**text["target"]) if text["target"] else source
         style = SourceStyle(**text.get("style", {}))
-        return Translator(model, source, target, text["clean"], text["max_length"], style)
+        lexicon = text.get("lexicon") and Lexicon(**text["lexicon"])
+        return Translator(model, source, target, text["clean"], text["max_length"], style, lexicon)
     return model
 
 

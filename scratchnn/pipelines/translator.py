@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,29 @@ from scratchnn.models.base import check_fixed
 from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
-from scratchnn.notices import notify
+from scratchnn.notices import notify, some
+from scratchnn.text.copying import MARKS, Copies, pair_with_marks, restored, with_marks
+from scratchnn.text.lexicon import Lexicon
 from scratchnn.text.readers import Pair
-from scratchnn.text.sentences import CLEANINGS, SourceStyle, split_sentences, tidy
+from scratchnn.text.sentences import CLEANINGS, SourceStyle, split_sentences, tidy, without_pictures
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_LENGTH = 100
 BEAM = 5
 LENGTH_PENALTY = 1.0
 BATCH_TOKENS = 4096  # of source, counted once for each place in the beam
+SLIP = 1.0  # taken from a translation's score for each mark that it forgets or makes up
 
 Ids = list[int]
+
+
+class Source(NamedTuple):
+    """A sentence, ready for the model."""
+
+    ids: Ids  # none, if it has nothing to translate
+    copies: Copies
+    before: str = ""  # these two go round the model
+    after: str = ""
 
 
 @dataclass
@@ -42,6 +54,7 @@ class Translator:
     clean: str = "none"  # a name in CLEANINGS
     max_length: int = MAX_LENGTH  # tokens in a sentence. For a tagger, the width of both sides
     style: SourceStyle = field(default_factory=SourceStyle)
+    lexicon: Lexicon | None = None  # without one, nothing is respelled or copied
 
     def __post_init__(self) -> None:
         sizes = len(self.source) + 1, len(self.target) + 1
@@ -60,9 +73,22 @@ class Translator:
 
     # From strings to arrays
 
+    def read(self, sentence: str, unknown: Counter[str] | None = None) -> Source:
+        """The one way in which a source is read, in scoring and in use."""
+        text = self._in_style(sentence)
+        if self.lexicon is None:
+            return Source(_ids(self.source, text, unknown), [])
+        before, text, after = without_pictures(text)
+        text, copies = with_marks(self.lexicon.pieces(text))
+        if not any(c.isalnum() and c not in MARKS for c in text):
+            return Source([], [], tidy(sentence))
+        return Source(_ids(self.source, text, unknown), copies, before, after)
+
+    def _in_style(self, sentence: str) -> str:
+        return CLEANINGS[self.clean](self.style.apply(sentence))
+
     def source_ids(self, sentence: str, unknown: Counter[str] | None = None) -> Ids:
-        """The one way in which a source is read: in training, in scoring and in use."""
-        return _ids(self.source, CLEANINGS[self.clean](self.style.apply(sentence)), unknown)
+        return self.read(sentence, unknown).ids
 
     def target_ids(self, sentence: str, unknown: Counter[str] | None = None) -> Ids:
         return _ids(self.target, CLEANINGS[self.clean](sentence), unknown)
@@ -72,9 +98,19 @@ class Translator:
             return _padded(rows, len(self.source), self.max_length)
         return _padded([[*row, len(self.source)] for row in rows], PADDING)
 
-    def encode(self, pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
-        """The x and t to train on. Pairs that are too long are counted in a notice and left out."""
-        rows = [(self.source_ids(source), self.target_ids(target)) for source, target in pairs]
+    def encode(
+        self, pairs: Sequence[Pair], seed: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The x and t to train on. Pairs that are too long are counted in a notice and left out.
+
+        With a `seed`, the lexicon varies the sources' spelling.
+        """
+        pairs = [(self._in_style(source), target) for source, target in pairs]
+        if self.lexicon and seed is not None:
+            pairs = list(self.lexicon.lessons(pairs, seed))
+        elif self.lexicon:
+            pairs = [pair_with_marks(self.lexicon.pieces(x), t) for x, t in pairs]
+        rows = [(_ids(self.source, x, None), self.target_ids(t)) for x, t in pairs]
         most, end = self.width or self.max_length, len(self.target)
         kept = [(x, t) for x, t in rows if len(x) <= self.max_length and len(t) <= most]
         if not kept:
@@ -111,17 +147,17 @@ class Translator:
 
     def sentences(
         self, line: str, unknown: Counter[str] | None = None, cut: bool = True
-    ) -> list[Ids]:
-        """The ids of each sentence in a line. One that is too long is refused."""
-        rows, whole = [], not cut or (self.style.whole_lines and self.fits(line))
+    ) -> list[Source]:
+        """Each sentence in a line. One that is too long is refused."""
+        sources, whole = [], not cut or (self.style.whole_lines and self.fits(line))
         for sentence in [line] if whole else split_sentences(tidy(line), self.style.unbroken):
-            rows.append(self.source_ids(sentence, unknown))
-            if len(rows[-1]) > self.max_length:
+            sources.append(self.read(sentence, unknown))
+            if (length := len(sources[-1].ids)) > self.max_length:
                 raise InputError(
-                    f"the sentence {sentence[:40]!r}... has {len(rows[-1]):,} tokens, and this "
+                    f"the sentence {sentence[:40]!r}... has {length:,} tokens, and this "
                     f"model's limit is {self.max_length}: split it"
                 )
-        return [row for row in rows if row]
+        return sources
 
     def fits(self, source: str) -> bool:
         return len(self.source_ids(source)) <= self.max_length
@@ -143,15 +179,19 @@ class Translator:
         sentences = [self.sentences(line, unknown, cut) for line in listed]
         if unknown and notices:
             notify(self.source.describe(unknown))
-        rows = [row for line in sentences for row in line]
+        sources = [source for line in sentences for source in line if source.ids]
+        copied = [text for source in sources for _, text in source.copies]
+        if notices and (words := [text for text in copied if text.isalpha() and text.islower()]):
+            notify(f"unknown to the model, and copied: {some(dict.fromkeys(words))}")
+        rows = [source.ids for source in sources]
         searched = self.search(rows, max(beam, n), length_penalty)
         if notices and (full := sum(map(self._is_full, rows, searched))):
             notify(f"{full:,} translation(s) filled all the room there was, and may be cut short")
         found, results = iter(searched), []
         for line in sentences:
             best = [("", 0.0)]
-            for _ in line:  # a line's score is the sum of its sentences'
-                endings = [(self._spell(ids), score) for ids, score in next(found)]
+            for source in line:  # a line's score is the sum of its sentences'
+                endings = self._written(source, next(found)) if source.ids else [(source.before, 0)]
                 joined = [(_join(a, b), p + q) for a, p in best for b, q in endings]
                 different = dict(sorted(joined, key=lambda item: item[1]))
                 best = sorted(different.items(), key=lambda item: -item[1])[:n]
@@ -170,14 +210,20 @@ class Translator:
         written = [i for i in found[0].ids if i != len(self.target)]
         return len(written) == (self.width or _room_for(row))
 
-    def _spell(self, ids: Ids) -> str:
-        return self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "").strip()
+    def _written(self, source: Source, found: list[Hypothesis]) -> list[tuple[str, float]]:
+        written = []
+        for ids, score in found:
+            text = self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "")
+            text, slips = restored(text, source.copies) if self.lexicon else (text.strip(), 0)
+            written.append((source.before + text + source.after, score - SLIP * slips))
+        return written
 
     def attention(self, line: str, **options: Any) -> list[tuple[list[str], list[str], np.ndarray]]:
         """For each sentence: its tokens, its translation's, and where each of those looked."""
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --arch attention")
-        rows, end, maps = self.sentences(line), len(self.target), []
+        rows = [source.ids for source in self.sentences(line) if source.ids]
+        end, maps = len(self.target), []
         for row, (best, *_) in zip(rows, self.search(rows, **options), strict=True):
             answer = np.array([[end, *best.ids, end]])
             model = for_use(self.model)

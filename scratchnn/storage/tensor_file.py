@@ -12,7 +12,7 @@ import numpy as np
 from scratchnn.errors import DivergedError, InputError
 from scratchnn.storage.atomic import write_atomically
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 Tensors = Mapping[str, np.ndarray]

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+PICTURE = "[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f\u200d\u20e3]"  # emoji, arrows and the like
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u00ad\ufeff"))
 _STRAIGHT = str.maketrans("’‘“”", "''\"\"")
 _GAP = re.compile(r"(?<=[.!?…])[\"”»]?\s+(?=[\"“«¿¡]?\s?(\w))|(?<=[。！？])(?=[^」』！？])")
-_ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Mt|Prof|Jr|Sr|vs|Mme|[A-HJ-Z]|\w\.\w|\d\d?)\.$")
+ABBREVIATION = re.compile(r"\b(?:(?i:Mrs?|Ms|Dr|St|Mt|Prof|Jr|Sr|vs|Mme)|[A-HJ-Z]|\w\.\w|\d\d?)\.$")
 _ATTACHED = re.compile(r"(?<=\w)(?=[.,;:!?]+(?:\s|$))")
 
 
@@ -22,6 +23,12 @@ def tidy(text: str) -> str:
 
 def straight_quotes(text: str) -> str:
     return text if text.isascii() else text.translate(_STRAIGHT)
+
+
+def plainer(character: str) -> str:
+    """What a typewriter would give for it: a straight quote, two hyphens, no accent."""
+    parts = unicodedata.normalize("NFKD", straight_quotes(character))
+    return re.sub("[\u0300-\u036f]", "", re.sub("[—–―]", "--", parts))
 
 
 def lower_case(text: str) -> str:
@@ -45,15 +52,25 @@ CLEANINGS: dict[str, Callable[[str], str]] = {"none": tidy, "lower": _lower, "pl
 
 
 def split_sentences(line: str, unbroken: Collection[str] = ()) -> list[str]:
-    """Cut after . ! or ? where a capital follows; but not after Mr., 4. or an `unbroken` word."""
-    sentences, start = [], 0
+    """Cut after . ! or ? where a capital follows, or in a line that has no capitals; but not after
+    Mr., 4. or an `unbroken` word."""
+    sentences, start, has_no_capitals = [], 0, line.islower()
     for gap in _GAP.finditer(line):
         word = _last_word(line[max(start, gap.start() - 40) : gap.start()])
-        is_an_end = gap[1] is None or (gap[1].isupper() and not _ABBREVIATION.search(word))
+        opens = gap[1] is None or gap[1].isupper() or (has_no_capitals and word[-2:-1].isalnum())
+        is_an_end = gap[1] is None or (opens and not ABBREVIATION.search(word))
         if is_an_end and word not in unbroken:
             sentences.append(line[start : gap.end()].strip())
             start = gap.end()
     return [*sentences, line[start:].strip()]
+
+
+def without_pictures(sentence: str) -> tuple[str, str, str]:
+    """The emoji that it begins with, the sentence itself, and those that it ends with."""
+    edge = re.compile(f"(?:{PICTURE} ?)*")
+    start = len(edge.findall(sentence)[0])
+    stop = len(sentence) - len(edge.findall(sentence[start:][::-1])[0])
+    return sentence[:start], sentence[start:stop], sentence[stop:]
 
 
 def _last_word(text: str) -> str:
