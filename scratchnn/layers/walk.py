@@ -46,8 +46,8 @@ def walk(model: Any) -> list[Any]:
 @contextlib.contextmanager
 def training(model: Any, train_flg: bool) -> Iterator[None]:
     """Unless `train_flg`, turn dropout off in all of a model's layers for the length of a block."""
-    is_off = train_flg or getattr(model, "learns", True) is False
-    layers = [] if is_off else [x for x in walk(model) if getattr(x, "train_flg", False)]
+    leave_alone = train_flg or getattr(model, "learns", True) is False
+    layers = [] if leave_alone else [x for x in walk(model) if getattr(x, "train_flg", False)]
     for layer in layers:
         layer.train_flg = False
     try:

@@ -111,9 +111,7 @@ class Program:
             alike: list = list(group)
             if rows:
                 parts = math.ceil(rows * max(x.columns for x in alike) / KERNEL_PART)
-                each = math.ceil(
-                    rows / (min(rounded_up(parts, self.threads), 64 * parts) if parts > 1 else 1)
-                )
+                each = math.ceil(rows / (rounded_up(parts, self.threads) if parts > 1 else 1))
                 jobs.append(_job([kernel_call(self.machine, x, each) for x in alike]))
             else:
                 jobs += [self._product(upright(x)) for x in alike]
