@@ -1,7 +1,7 @@
 """Write text with a language model: the prompt, and then one token after another.
 
 examples:
-  python ch_charlm/generate.py --start you
+  python ch_charlm/generate.py --start "Once upon a time"
   python ch_charlm/generate.py --start "the meaning of life is" --temperature 0.5 -n 3
   python ch_charlm/generate.py --model runs/ptb --start you --skip N '$'
 """
@@ -20,9 +20,11 @@ def main() -> None:
     parser.add_argument("-n", type=options.COUNT, help="how many (default: 1; of a list, 10 items)")
     parser.add_argument("--start", default="", metavar="TEXT", help="the prompt (default: none)")
     parser.add_argument(
-        "--length", type=number(int, 0), default=400, help="in new tokens (default: 400)"
+        "--length",
+        type=number(int, 0),
+        help="in new tokens (default: about 400 characters, to the end of a sentence)",
     )
-    text_options.add_sampling_options(parser, temperature=0.7)
+    text_options.add_sampling_options(parser, temperature=0.75, top_p=0.9)
     parser.add_argument(
         "--skip",
         nargs="+",
@@ -30,12 +32,13 @@ def main() -> None:
         metavar="TOKEN",
         help=r"never write these (\n is a line end), nor <unk>",
     )
-    options.add_model_option(parser, "prose")
+    options.add_model_option(parser, "stories")
     args = start(parser)
 
     writer = options.chosen_model(args, nn.Writer)
     skip = [writer.tokenizer.line_end if token == r"\n" else token for token in args.skip]
-    sampling = {"length": args.length, "skip": skip, **text_options.sampling(args)}
+    length = 400 if writer.by_item and args.length is None else args.length
+    sampling = {"length": length, "skip": skip, **text_options.sampling(args)}
     if writer.by_item:
         samples = writer.items(args.n or 10, args.start, **sampling)
         print("\n".join(samples), flush=True)

@@ -11,7 +11,9 @@ from scratchnn.cli.script import number
 from scratchnn.models.architecture import CELLS
 from scratchnn.text.levels import USUAL_VOCAB
 
-DATA_HELP = "files, folders, zips, or: ptb, tinyshakespeare, gutenberg[:NUMBER], aozorabunko"
+DATA_HELP = (
+    "files, folders, zips, or: ptb, tinyshakespeare, stories, gutenberg[:NUMBER], aozorabunko"
+)
 
 
 def add_reading_options(group: Any) -> None:
@@ -60,7 +62,9 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     return group
 
 
-def add_sampling_options(parser: argparse.ArgumentParser, temperature: float) -> None:
+def add_sampling_options(
+    parser: argparse.ArgumentParser, temperature: float, top_p: float = 1
+) -> None:
     parser.add_argument(
         "--temperature",
         type=number(float, 0),
@@ -69,7 +73,11 @@ def add_sampling_options(parser: argparse.ArgumentParser, temperature: float) ->
     )
     parser.add_argument("--top-k", type=COUNT, metavar="K", help="draw among the K likeliest only")
     parser.add_argument(
-        "--top-p", type=POSITIVE, metavar="P", help="draw among the fewest that add up to P"
+        "--top-p",
+        type=POSITIVE,
+        default=top_p,
+        metavar="P",
+        help=f"draw among the fewest that add up to P (default: {top_p})",
     )
 
 

@@ -3,7 +3,7 @@
 examples:
   python ch_charlm/train.py --data my_book.txt --minutes 3
   python ch_charlm/train.py --data ptb --preset Rnnlm
-  python ch_charlm/train.py --data my_poems.txt --init prose
+  python ch_charlm/train.py --data my_poems.txt --init haiku
   python ch_charlm/train.py --data my_poems.txt --init hf:openai-community/gpt2
   python ch_charlm/train.py --data my_book.txt --arch transformer --minutes 3
   python ch_charlm/train.py --resume runs/charlm-20270102-120000
@@ -45,7 +45,9 @@ def main() -> None:
     # Options
     parser = new_parser(__doc__)
     text_options.add_training_options(parser, "charlm train").add_argument(
-        "--init", metavar="MODEL", help="go on from this model: a path, prose, haiku, or hf:NAME"
+        "--init",
+        metavar="MODEL",
+        help="go on from this model: a path, stories, prose, haiku, hf:NAME",
     )
     args = start(parser)
 

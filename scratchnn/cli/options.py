@@ -96,7 +96,9 @@ def with_options(recipe: Recipe, args: argparse.Namespace) -> Recipe:
 
 def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
     parser.set_defaults(shipped=shipped, device="cpu")  # it is done before a GPU would have started
-    published = "; or a GPT-2, as hf:NAME or a folder" if shipped in ("prose", "haiku") else ""
+    published = (
+        "; or a GPT-2, as hf:NAME or a folder" if shipped in ("stories", "prose", "haiku") else ""
+    )
     parser.add_argument(
         "--model",
         metavar="PATH",

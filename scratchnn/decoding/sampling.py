@@ -55,7 +55,7 @@ class Sampler:
         if self.top_k is not None:
             kth = np.partition(scores, -self.top_k, axis=1)[:, -self.top_k, None]
             scores[scores < kth] = -np.inf
-        if self.top_p is not None:
+        if self.top_p not in (None, 1):
             falling = np.sort(scores, axis=1)[:, ::-1]
             needed = (softmax(falling).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
             scores[scores < falling[np.arange(len(scores)), needed, None]] = -np.inf
@@ -65,9 +65,16 @@ class Sampler:
         points = ends[:, -1:] * self.generator.random((len(ends), 1))
         return (ends > points).argmax(axis=1)
 
-    def run(self, step: Step, state: Any, ids: np.ndarray) -> Iterator[np.ndarray]:
-        """After `ids`, (N,), the next token of each row, and the next, for as long as is asked."""
+    def run(
+        self, step: Step, state: Any, ids: np.ndarray, first: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """After `ids`, (N,), the next token of each row, and the next, for as long as is asked.
+
+        `first`, (V,), says which tokens may be drawn at the first step.
+        """
         while True:
             scores, state = step(state, to_device(ids))
-            ids = self.draw(to_cpu(scores))
+            scores = to_cpu(scores)
+            ids = self.draw(scores if first is None else np.where(first, scores, -np.inf))
+            first = None
             yield ids

@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu, to_device, xp
 from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
+from scratchnn.decoding.words import word_endings
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.activations import log_softmax, softmax
 from scratchnn.layers.losses import perplexity
@@ -19,8 +21,10 @@ from scratchnn.layers.stepping import stepper
 from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify, some
 from scratchnn.text.byte_pairs import END_OF_TEXT
+from scratchnn.text.endings import AT_MOST, to_a_sentence_end
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
+from scratchnn.text.subwords import Subwords
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_PROMPT = 1_000_000  # characters
@@ -49,7 +53,7 @@ class Writer:
 
     def read(self, text: str) -> tuple[np.ndarray, Counter[str]]:
         """The ids of a line end and the text. Tokens that the model lacks are named and counted."""
-        ids, unknown = self.tokenizer.read(text)
+        ids, unknown = self.tokenizer.read(self.tokenizer.in_its_characters(text))
         if unknown:
             notify(self.tokenizer.describe(unknown))
         if self.tokenizer.after_line_end or not len(ids):
@@ -62,8 +66,9 @@ class Writer:
 
     # Writing
 
-    def begin(self, prompt: str, n: int = 1) -> tuple[Any, np.ndarray]:
-        """`n` rows of the state before the prompt's last token, and the ids that were read."""
+    def begin(self, prompt: str, n: int = 1, held_back: int = 0) -> tuple[Any, np.ndarray]:
+        """`n` rows of the state before the prompt's last token, or before `held_back` more; and
+        the prompt's ids."""
         if len(prompt) > MAX_PROMPT:
             raise InputError(f"the prompt is over the limit of {MAX_PROMPT:,} characters")
         ids, _ = self.read(prompt)
@@ -76,14 +81,15 @@ class Writer:
                 f"{self.model.context:,}: give its end alone"
             )
         read, states = self.model.new_reader(), None
-        for start in range(0, len(ids) - 1, WINDOW):
-            _, states = read(states, ids[None, :-1][:, start : start + WINDOW].astype(int))
+        known = ids[None, : -1 - held_back].astype(int)
+        for start in range(0, known.shape[1], WINDOW):
+            _, states = read(states, known[:, start : start + WINDOW])
         return take_rows(states, to_device(np.zeros(n, int))), ids.astype(int)
 
     def streams(
         self,
         prompt: str = "",
-        length: int = 400,
+        length: int | None = 400,
         n: int = 1,
         *,
         skip: Iterable[str] = (),
@@ -91,10 +97,12 @@ class Writer:
     ) -> list[Iterator[str]]:
         """`n` samples, drawn as one batch. Each yields the prompt, then tokens as they are made.
 
+        With a `length` of None, each has about 400 characters, and ends where a sentence does.
         <unk> and the tokens in `skip` are never drawn. `options` are those of `Sampler`.
         """
         check_keywords("generate", options, Sampler, self.streams)
-        if not 1 <= n <= MAX_SAMPLES or not 0 <= n * length <= MAX_TOKENS:
+        most = AT_MOST if length is None else length
+        if not 1 <= n <= MAX_SAMPLES or not 0 <= n * most <= MAX_TOKENS:
             raise InputError(
                 f"the limits are 1 to {MAX_SAMPLES:,} samples, and {MAX_TOKENS:,} tokens in all"
             )
@@ -103,23 +111,45 @@ class Writer:
             notify(f"nothing to skip, as the model has no such token: {some(missing)}")
         skip_ids = [known[token] for token in [*skip, UNKNOWN] if token in known]
         sampler = Sampler(len(tokens), skip_ids=skip_ids, **options)
-        if self.tokenizer.level != "char":
-            prompt = prompt.rstrip(" ")  # there, a space belongs to the token after it
-        state, ids = self.begin(prompt, n)
-        endless = sampler.run(self.model.new_step(), state, ids[-1:].repeat(n))
-        drawn = itertools.islice(endless, length)
+        openings = self._openings(prompt, n, sampler) if most else [(prompt, iter(()))] * n
 
-        def stream(steps: Iterator[np.ndarray], row: int) -> Iterator[str]:
-            yield prompt
-            before = self.tokenizer.split(prompt)
-            new = (tokens[step[row]] for step in steps)
+        def stream(opening: str, ids: Iterator[int]) -> Iterator[str]:
+            before = self.tokenizer.split(opening)
+            new = (tokens[i] for i in itertools.islice(ids, most))
             spelled = self.tokenizer.spell(itertools.chain(before, new))
-            yield from itertools.islice(spelled, len(before), None)
+            pieces = itertools.islice(spelled, len(before), None)
+            yield opening
+            yield from to_a_sentence_end(pieces, opening) if length is None else pieces
 
-        return [stream(steps, row) for row, steps in enumerate(itertools.tee(drawn, n))]
+        return [stream(*each) for each in openings]
+
+    def _openings(self, prompt: str, n: int, sampler: Sampler) -> list[tuple[str, Iterator[int]]]:
+        """For each sample: the prompt, its last word finished, and the endless ids after it."""
+        tokens, step = self.tokenizer.tokens, self.model.new_step()
+        # Except by character, a space belongs to the token after it.
+        text = prompt if self.tokenizer.level == "char" else prompt.rstrip(" ")
+        unfinished, first = 0, None
+        if isinstance(self.tokenizer, Subwords):
+            unfinished = self.tokenizer.count_unfinished(prompt)
+            first = self.tokenizer.word_starts() if text != prompt else None
+        state, ids = self.begin(text, held_back=unfinished)
+        before, *word = ids[-1 - unfinished :].tolist()
+        endings = word_endings(step, state, [before, *word], tokens, sampler, n)
+
+        samples = {}
+        for ending, count in Counter(endings).items():  # each has a batch of its own
+            here, unread = state, np.array([before, *ending])
+            for k in range(len(ending)):
+                _, here = step(here, to_device(unread[k : k + 1]))
+            here = take_rows(here, to_device(np.zeros(count, int)))
+            run = sampler.run(step, here, unread[-1:].repeat(count), first)
+            added = "".join(tokens[i] for i in ending)[sum(len(tokens[i]) for i in word) :]
+            rows = enumerate(itertools.tee(run, count))
+            samples[ending] = [(text + added, map(itemgetter(row), steps)) for row, steps in rows]
+        return [samples[ending].pop(0) for ending in endings]
 
     def generate(
-        self, prompt: str = "", length: int = 400, n: int | None = None, **options: Any
+        self, prompt: str = "", length: int | None = 400, n: int | None = None, **options: Any
     ) -> Any:
         """The prompt and `length` new tokens: one string, or a list of `n`. See `streams`."""
         streams = self.streams(prompt, length, 1 if n is None else n, **options)
@@ -167,6 +197,12 @@ class Writer:
             "tokens": len(log_p),
             "unknown": unknown.total(),
         }
+
+    def log_probabilities_of_rows(self, rows: Sequence[Sequence[int]]) -> np.ndarray:
+        """For short rows of ids: of each token but the first, and 0 past a row's end."""
+        ids = np.array(list(itertools.zip_longest(*rows, fillvalue=0))).T
+        log_p, _ = stepper(self.model, _log_probabilities_of)(None, ids[:, :-1], ids[:, 1:])
+        return to_cpu(log_p) * (np.arange(1, ids.shape[1]) < np.array([*map(len, rows)])[:, None])
 
     def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
         """Of every token but the first."""

@@ -6,7 +6,9 @@ from scratchnn.shipped import corpus_path
 
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
-    for name in ("addition", "prose", "haiku", "french")
+    for name in ("addition", "stories", "prose", "haiku", "french")
 }
-ADDITION, PROSE, HAIKU, FRENCH = SHIPPED.values()
-HAIKU_TEXT = corpus_path("haiku.txt")  # the model-written poems that HAIKU learned from
+ADDITION, STORIES, PROSE, HAIKU, FRENCH = SHIPPED.values()
+HAIKU_TEXT = corpus_path(
+    "haiku.txt"
+)  # a thousand of the model-written poems that HAIKU learned from

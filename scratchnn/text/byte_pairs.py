@@ -63,6 +63,9 @@ class BytePairs(Tokenizer):
     def shown(self, token: str) -> str:
         return token if token == END_OF_TEXT else "".join(self.spell([token])) or "\ufffd"
 
+    def in_its_characters(self, text: str) -> str:
+        return text
+
     def extended(self, text: str, max_vocab: int | None = None) -> "BytePairs":
         """Any text is made of bytes, so no token is ever new."""
         return self

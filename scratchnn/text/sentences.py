@@ -6,10 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-PICTURE = "[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f\u200d\u20e3]"  # emoji, arrows and the like
+# Emoji, arrows and the like
+PICTURE = "[‼⁉©®™\u2190-\u2bff\U0001f000-\U0001faff\ufe0f\u200d\u20e3]"
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u00ad\ufeff"))
 _STRAIGHT = str.maketrans("’‘“”", "''\"\"")
-_GAP = re.compile(r"(?<=[.!?…])[\"”»]?\s+(?=[\"“«¿¡]?\s?(\w))|(?<=[。！？])(?=[^」』！？])")
+_GAP = re.compile(
+    rf"(?<=[.!?…])[\"”»]?(?: ?{PICTURE}){{0,20}}\s+(?=[\"“«¿¡]?\s?(\w))"
+    r"|(?<=[。！？])(?=[^」』！？])"
+)
 ABBREVIATION = re.compile(r"\b(?:(?i:Mrs?|Ms|Dr|St|Mt|Prof|Jr|Sr|vs|Mme)|[A-HJ-Z]|\w\.\w|\d\d?)\.$")
 _ATTACHED = re.compile(r"(?<=\w)(?=[.,;:!?]+(?:\s|$))")
 
@@ -51,13 +55,19 @@ def _plain(text: str) -> str:
 CLEANINGS: dict[str, Callable[[str], str]] = {"none": tidy, "lower": _lower, "plain": _plain}
 
 
-def split_sentences(line: str, unbroken: Collection[str] = ()) -> list[str]:
-    """Cut after . ! or ? where a capital follows, or in a line that has no capitals; but not after
-    Mr., 4. or an `unbroken` word."""
-    sentences, start, has_no_capitals = [], 0, line.islower()
+def split_sentences(line: str, unbroken: Collection[str] = (), typed: bool = False) -> list[str]:
+    """Cut after . ! or ? where a capital follows; but not after Mr., 4. or an `unbroken` word.
+
+    A line that was `typed` with no capitals at all is cut without them.
+    """
+    sentences, start, has_no_capitals = [], 0, typed and line.islower()
     for gap in _GAP.finditer(line):
         word = _last_word(line[max(start, gap.start() - 40) : gap.start()])
-        opens = gap[1] is None or gap[1].isupper() or (has_no_capitals and word[-2:-1].isalnum())
+        opens = (
+            gap[1] is None
+            or gap[1].isupper()
+            or (has_no_capitals and word[-2:-1].isalnum() and word != "etc.")
+        )
         is_an_end = gap[1] is None or (opens and not ABBREVIATION.search(word))
         if is_an_end and word not in unbroken:
             sentences.append(line[start : gap.end()].strip())
@@ -71,6 +81,12 @@ def without_pictures(sentence: str) -> tuple[str, str, str]:
     start = len(edge.findall(sentence)[0])
     stop = len(sentence) - len(edge.findall(sentence[start:][::-1])[0])
     return sentence[:start], sentence[start:stop], sentence[stop:]
+
+
+def repeats(sentence: str) -> int:
+    """Of its long words. Short ones are grammar, and come again as a matter of course."""
+    words = re.findall(r"\w{5,}", sentence.lower())
+    return len(words) - len(set(words))
 
 
 def _last_word(text: str) -> str:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from scratchnn.errors import InputError
 from scratchnn.text.files import in_blocks
 from scratchnn.text.tokenizer import Characters, Tokenizer
@@ -71,6 +73,15 @@ class Subwords(Tokenizer):
                 tokens += [piece] if piece in self.ids else piece  # or else, its characters
             tokens.append("\n")
         return tokens[:-1]
+
+    def count_unfinished(self, prompt: str) -> int:
+        """The tokens of its last word, if that may go on."""
+        if not prompt[-1:].isalpha() or prompt[-1] not in self.ids:
+            return 0
+        return len(self.encode(re.split("[ \n]", prompt[-40:])[-1]))
+
+    def word_starts(self) -> np.ndarray:
+        return np.array([token.startswith(SPACE) for token in self.tokens])
 
     def spell(self, tokens: Iterable[str]) -> Iterator[str]:
         previous = "\n"

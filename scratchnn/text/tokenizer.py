@@ -11,6 +11,7 @@ import numpy as np
 from scratchnn.errors import InputError
 from scratchnn.notices import some
 from scratchnn.text.files import in_blocks
+from scratchnn.text.sentences import plainer
 
 UNKNOWN = "<unk>"
 MAX_VOCAB = 200_000
@@ -91,6 +92,14 @@ class Tokenizer:
         ids = np.array([self.ids.get(token, -1) for token in tokens], np.int32)
         unknown.update(tokens[k] for k in np.flatnonzero(ids < 0))
         return ids
+
+    def in_its_characters(self, text: str) -> str:
+        """With a plainer character for each one that no token has, if the tokens have that."""
+        if text.isascii():
+            return text
+        text, known = unicodedata.normalize("NFC", text), {" ", *"".join(self.tokens)}
+        plain = {ord(c): plainer(c) for c in set(text) - known}
+        return text.translate({code: c for code, c in plain.items() if c and known.issuperset(c)})
 
     def describe(self, unknown: Counter[str]) -> str:
         fate = f"read as {UNKNOWN}" if UNKNOWN in self.ids else "left out"
