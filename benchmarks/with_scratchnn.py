@@ -16,6 +16,8 @@ from workloads import (
 )
 
 import scratchnn as nn
+from scratchnn.decoding.sampling import Sampler
+from scratchnn.pipelines.haiku import drafts
 from scratchnn.training.step import TrainingStep
 
 MODELS: dict[str, Any] = {
@@ -126,7 +128,8 @@ class Haiku(Runner):
         self.writer = new_writer(work, device)
 
     def run(self, steps: int) -> float:
-        return sum(len(nn.haiku(self.writer, 3, seed=0)) for _ in range(steps))
+        sampler = Sampler(len(self.writer.tokenizer), temperature=0.6, seed=0)
+        return sum(map(len, itertools.islice(drafts(self.writer, 32, sampler), 3 * steps)))
 
 
 class Translating(Runner):

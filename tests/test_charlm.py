@@ -14,12 +14,15 @@ from text_recipes import RECIPES
 import scratchnn as nn
 from scratchnn import pretrained
 from scratchnn.datasets.corpus import joined, read_corpus
+from scratchnn.decoding.haiku import Draft
+from scratchnn.pipelines.haiku_choice import dependence, merit
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables_by_line
 
 TRAIN, GENERATE, HAIKU, EVALUATE = (
     f"ch_charlm/{name}.py" for name in ("train", "generate", "haiku", "evaluate")
 )
+SOURCES = ["haiku.txt", "more_haiku.txt", "gpt2_haiku.txt"]
 TINY = ("--hidden-size", 16, "--epochs", 2)
 TEXT = "the cat sat on the mat.\n"
 
@@ -69,8 +72,13 @@ def test_a_grown_model_keeps_what_it_knew(tied, device):
     assert_close(grown.predict(xs)[:, :, :5], model.predict(xs), 1e-6)
 
 
-def test_the_haiku_that_ship_are_all_different_and_in_form():
-    poems = corpus_path("haiku.txt").read_text("utf-8").strip().split("\n\n")
+def poems_in(name):
+    return (ROOT / "dataset" / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_haiku_that_ship_are_all_different_and_in_form(name):
+    poems = poems_in(name).strip().split("\n\n")
     assert len(set(poems)) == len(poems) >= 1000
     assert all(syllables_by_line(poem) == [5, 7, 5] for poem in poems)
     assert syllables_by_line("an old silent pond\nxqzv") == [5, None]
@@ -91,13 +99,36 @@ def test_the_shipped_haiku_model_writes_new_lines(script):
     done = script(HAIKU, "-n", 8, "--seed", 0)
     poems = done.stdout.strip().split("\n\n")
     assert [syllables_by_line(poem) for poem in poems] == [[5, 7, 5]] * 8
-    known = set(corpus_path("haiku.txt").read_text("utf-8").split("\n")) - {""}
-    assert sum(line in known for line in done.stdout.split("\n")) <= 2
+    known = set("".join(map(poems_in, SOURCES)).split("\n")) - {""}
+    assert sum(line in known for line in done.stdout.split("\n")) <= 4
     assert "of 24 lines" in done.stderr and "of 2 poems" in script(HAIKU, "--free", "-n", 2).stderr
 
 
+def test_the_choice_of_a_poem_charges_for_filler_repeats_and_loose_ends():
+    def worth(text):
+        return merit(Draft(text, [], 0.0, 0.0), new_writer())
+
+    good = worth("a crow\nin snow")
+    assert good > worth("the crow\nis there") > worth("a crow\nin crows") == worth("a crow\nin a")
+
+
+def test_an_ending_depends_on_its_own_first_line():
+    writer, poems = nn.load(pretrained.HAIKU), poems_in("haiku.txt").split("\n\n")[:12]
+    drafts = [Draft(poem, writer.begin(f"{poem}\n\n")[1].tolist(), 0, 0) for poem in poems]
+    assert dependence(drafts, writer).mean() > 1
+    assert dependence(drafts[:1] * 4, writer) == pytest.approx([0] * 4, abs=1e-3)
+
+
+def test_distilling_keeps_the_best_share(script, tmp_path):
+    script("dataset/distil_haiku.py", "--model", "haiku", "--drafts", 1, "--out", "best.txt")
+    poems = (tmp_path / "best.txt").read_text("utf-8").strip().split("\n\n")
+    assert [syllables_by_line(poem) for poem in poems] == [[5, 7, 5]] * 32
+
+
 def test_the_shipped_prose_model_writes_english(script):
-    text = script(GENERATE, "--start", "you", "--seed", 0).stdout
+    text = script(
+        GENERATE, "--model", "prose", "--start", "you", "--length", 400, "--seed", 0
+    ).stdout
     assert text.startswith("you") and len(text) == 404
     words = WORD.findall(text)
     assert sum(syllables_by_line(word) != [None] for word in words) > 0.9 * len(words)

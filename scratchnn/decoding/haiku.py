@@ -1,7 +1,7 @@
 """Constrained decoding: at each step, forbid the tokens that could not lead to a haiku.
 
-That alone gives poems that stop dead where the syllables run out. So several are drawn, and the
-one is kept that needed the least forbidding: the one that the model nearly wrote by itself.
+That alone gives poems that stop dead where the syllables run out. So many are drawn, each with
+a measure of how little forbidding it needed: of how nearly the model wrote it by itself.
 """
 
 import functools
@@ -17,6 +17,7 @@ from scratchnn.decoding.sampling import Sampler
 from scratchnn.layers.activations import log_softmax
 
 PATTERN = (5, 7, 5)
+BOLDER = 1.2  # times the temperature, in the first line; or else most poems would open alike
 
 
 class Place(NamedTuple):
@@ -43,6 +44,13 @@ class Moves(NamedTuple):
     results: dict[int, tuple[str, Place]]  # what each one writes, and where that leads
 
 
+class Draft(NamedTuple):
+    text: str
+    ids: list[int]
+    log_chance: float  # that the model would have kept to the rules by itself
+    log_p: float  # of its tokens, to the model
+
+
 class HaikuRules:
     """`syllables` has the words that may be used, and `spellings` the text of each token.
 
@@ -66,15 +74,19 @@ class HaikuRules:
             lambda place: np.concatenate([x.ids for x in self.moves(place)])
         )
 
-    def _characters(self, place: Place) -> dict[str, Place]:
-        """Those that may come next, and where each leads."""
+    def _characters(self, place: Place, token: str = "") -> dict[str, Place]:
+        """Those that may come next, and where each leads. Letters have to go on from `token`."""
         line, left, word = place
         if line >= len(PATTERN):  # the blank line after a poem
             return {"\n": DONE} if place != DONE else {}
         if word == " ":
             return {" ": Place(line, left)}
         letters = self.fewest.get(word, {}).items()
-        found = {letter: Place(line, left, word + letter) for letter, n in letters if n <= left}
+        found = {
+            c: Place(line, left, word + c)
+            for c, n in letters
+            if n <= left and token + c in self.beginnings
+        }
         if self.syllables.get(word, 99) <= left:
             found |= [place.after_word(self.syllables[word])]
         return found
@@ -88,7 +100,7 @@ class HaikuRules:
             )
             if text and text in self.ids and not is_cut:
                 results[self.ids[text]] = text, here
-            steps = self._characters(here).items()
+            steps = self._characters(here, text).items()
             waiting += [(text + c, after) for c, after in steps if text + c in self.beginnings]
         return Moves(np.array(list(results), int), results)
 
@@ -103,9 +115,11 @@ class HaikuRules:
 
     def draw(
         self, step: Step, state: Any, ids: np.ndarray, place: Place, sampler: Sampler
-    ) -> tuple[list[str], np.ndarray]:
-        """The rest of a poem for each row, and the log of the chance that it needed no rule."""
-        places, texts, log_chance = [place] * len(ids), [""] * len(ids), np.zeros(len(ids))
+    ) -> list[Draft]:
+        """The rest of a poem for each row."""
+        places, texts = [place] * len(ids), [""] * len(ids)
+        written: list[list[int]] = [[] for _ in ids]
+        log_chance, total = np.zeros((2, len(ids)))
         going = list(range(len(ids)))
         while going:
             scores, state = step(state, to_device(ids))
@@ -118,12 +132,15 @@ class HaikuRules:
                 legal = self.legal(places[row])
                 allowed[k, legal] = log_p[k, legal]
             log_chance[going] += np.log(np.exp(allowed).sum(axis=1, dtype=float) + 1e-300)
+            allowed[[places[row].line == 0 for row in going]] /= BOLDER
             ids = sampler.draw(allowed)
+            total[going] += log_p[np.arange(len(ids)), ids]
             for row, groups, drawn in zip(going, moves, ids.tolist(), strict=True):
                 text, places[row] = next(x.results[drawn] for x in groups if drawn in x.results)
                 texts[row] += text
+                written[row].append(drawn)
             left = [k for k, row in enumerate(going) if places[row] != DONE]
             if 0 < len(left) < len(going):
                 state = take_rows(state, to_device(np.array(left)))
             going, ids = [going[k] for k in left], ids[left]
-        return texts, log_chance
+        return list(map(Draft, texts, written, log_chance.tolist(), total.tolist()))

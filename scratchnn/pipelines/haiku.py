@@ -1,19 +1,22 @@
-"""Haiku from a Writer."""
+"""Haiku from a Writer: many drafts in form, and the choice of one."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
-from scratchnn.decoding.haiku import PATTERN, HaikuRules, Place
+from scratchnn.decoding.haiku import PATTERN, Draft, HaikuRules, Place
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.notices import some
+from scratchnn.pipelines.haiku_choice import best_of
 from scratchnn.pipelines.writer import MAX_SAMPLES, Writer
 from scratchnn.shipped import corpus_path
 from scratchnn.text.poems import WORD, Poems, syllables
 from scratchnn.text.tokenizer import Tokenizer
 
-CANDIDATES = 32  # drawn for each poem
-TEMPERATURE = 0.6
+DRAFTS, FEW_DRAFTS = 96, 32  # for each poem; the second for a model that is LARGE
+LARGE = 20_000_000  # parameters
+TEMPERATURE = 0.55
 
 
 def haiku(
@@ -26,18 +29,24 @@ def haiku(
     check_keywords("haiku", options, Sampler, haiku)
     if not 1 <= n <= MAX_SAMPLES:
         raise InputError(f"the number of poems is from 1 to {MAX_SAMPLES:,}, not {n:,}")
+    sampler = Sampler(len(writer.tokenizer), temperature=temperature, **options)
+    rows = FEW_DRAFTS if writer.model.count_params() > LARGE else DRAFTS
+    batches = drafts(writer, rows, sampler, start)
+    return [best_of(next(batches), writer).text for _ in range(n)]
+
+
+def drafts(writer: Writer, rows: int, sampler: Sampler, start: str = "") -> Iterator[list[Draft]]:
+    """Endless batches of whole poems in form. Their ids begin with the blank line before them."""
     rules = _rules_for(writer)
     opening, place = _lay_out(start)
     if opening.endswith(" "):  # in most tokenizers, a space belongs to the word after it
         opening, place = opening[:-1], place._replace(word=" ")
-    sampler, poems = Sampler(len(writer.tokenizer), temperature=temperature, **options), []
-    state, ids = writer.begin(opening, CANDIDATES)
-    step = writer.model.new_step()
-    for _ in range(n):
-        rows = ids[-1:].repeat(CANDIDATES)
-        texts, log_chances = rules.draw(step, state, rows, place, sampler)
-        poems.append((opening + texts[log_chances.argmax()]).strip())
-    return poems
+    (state, ids), step = writer.begin(opening, rows), writer.model.new_step()
+    while True:
+        yield [
+            rest._replace(text=(opening + rest.text).strip(), ids=[*ids.tolist(), *rest.ids])
+            for rest in rules.draw(step, state, ids[-1:].repeat(rows), place, sampler)
+        ]
 
 
 def _rules_for(writer: Writer) -> HaikuRules:

@@ -58,6 +58,9 @@ class Poems:
         words = [w for w in spoken if syllables(w) and (len(w) > 1 or w in "aAiIO")]
         return cls(sorted(words), sorted({_digest(line) for line in text.split("\n") if line}))
 
+    @functools.cached_property
+    def _known(self) -> set[str]:
+        return set(self.lines)
+
     def count_copies(self, lines: list[str]) -> int:
-        known = set(self.lines)
-        return sum(_digest(line) in known for line in lines)
+        return sum(_digest(line) in self._known for line in lines)
