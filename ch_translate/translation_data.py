@@ -116,9 +116,8 @@ class Languages:
         if resumed:
             self.source, self.target, self.lexicon = resumed.source, resumed.target, resumed.lexicon
         else:
-            self.lexicon = Lexicon.of(pairs) if recipe.has_lexicon else None
-            if self.lexicon and start and start.lexicon:
-                self.lexicon = start.lexicon.extended(self.lexicon)
+            known = start.lexicon if start else None
+            self.lexicon = Lexicon.of(pairs, known) if recipe.has_lexicon else None
             self.source, self.target = self._tokenizers(pairs, recipe, max_vocab)
 
         sample = pairs[:: len(pairs) // 5000 + 1]

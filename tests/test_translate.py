@@ -47,7 +47,9 @@ def test_batches_by_length_hold_every_pair_once_within_the_budget():
 
 
 def test_the_bigru_preset_has_the_published_size():
-    languages = SimpleNamespace(source=range(199), target=range(344), width=lambda recipe: 21)
+    languages = SimpleNamespace(
+        start=None, source=range(199), target=range(344), width=lambda recipe: 21
+    )
     model, _ = runpy.run_path(str(ROOT / TRAIN))["build"](BIGRU, languages)
     assert model.count_params() == 1_574_625
 
@@ -60,7 +62,7 @@ def test_the_shipped_model_translates_line_for_line(script, tmp_path):
     truck, empty, two, thanks = done.stdout.splitlines()
     assert (truck, empty) == ("Il a vu un vieux camion jaune.", "")
     assert two.startswith("Je suis fatigué") and two.endswith("gare ?") and "erci" in thanks
-    assert "'☃'" in done.stderr and (tmp_path / "a.png").exists()
+    assert thanks.endswith("☃") and (tmp_path / "a.png").exists()
     best = (
         script(TRANSLATE, "--n-best", 3, "He saw an old yellow truck.").stdout.strip().split("\t")
     )
@@ -71,6 +73,8 @@ def test_a_translation_does_not_depend_on_its_batch():
     translator, sources = nn.load(pretrained.FRENCH), [a for a, _ in PAIRS[::2500]] + ["Go!"]
     assert translator(sources) == [translator(source) for source in sources]
     ((source, target, weights),) = translator.attention(sources[0])
+    truck = "He saw an old yellow truck."
+    assert "".join(translator.attention(truck)[0][1][:-1]) == translator(truck).replace(" ", "")
     assert weights.shape == (len(target), len(source)) and np.allclose(weights.sum(axis=1), 1)
 
 

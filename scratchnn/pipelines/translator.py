@@ -18,10 +18,17 @@ from scratchnn.models.repeat import RepeatSeq2seq
 from scratchnn.models.seq2seq import Seq2seq
 from scratchnn.models.tagger import Tagger
 from scratchnn.notices import notify, some
-from scratchnn.text.copying import MARKS, Copies, pair_with_marks, restored, with_marks
+from scratchnn.text.copying import MARKS, Copies, find, pair_with_marks, restored, with_marks
 from scratchnn.text.lexicon import Lexicon
 from scratchnn.text.readers import Pair
-from scratchnn.text.sentences import CLEANINGS, SourceStyle, split_sentences, tidy, without_pictures
+from scratchnn.text.sentences import (
+    CLEANINGS,
+    SourceStyle,
+    repeats,
+    split_sentences,
+    tidy,
+    without_pictures,
+)
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_LENGTH = 100
@@ -29,6 +36,7 @@ BEAM = 5
 LENGTH_PENALTY = 1.0
 BATCH_TOKENS = 4096  # of source, counted once for each place in the beam
 SLIP = 1.0  # taken from a translation's score for each mark that it forgets or makes up
+STUTTER = 0.2  # and for each long word that it says twice, as in "un camion de camion"
 
 Ids = list[int]
 
@@ -80,8 +88,11 @@ class Translator:
             return Source(_ids(self.source, text, unknown), [])
         before, text, after = without_pictures(text)
         text, copies = with_marks(self.lexicon.pieces(text))
+        if self.style.lower:  # an address has to keep its capitals
+            places = [(mark, find(copy, sentence), copy) for mark, copy in copies]
+            copies = [(mark, sentence[slice(*at)] if at else copy) for mark, at, copy in places]
         if not any(c.isalnum() and c not in MARKS for c in text):
-            return Source([], [], tidy(sentence))
+            return Source([], copies, tidy(sentence))
         return Source(_ids(self.source, text, unknown), copies, before, after)
 
     def _in_style(self, sentence: str) -> str:
@@ -150,7 +161,10 @@ class Translator:
     ) -> list[Source]:
         """Each sentence in a line. One that is too long is refused."""
         sources, whole = [], not cut or (self.style.whole_lines and self.fits(line))
-        for sentence in [line] if whole else split_sentences(tidy(line), self.style.unbroken):
+        typed = self.lexicon is not None and not self.style.lower
+        for sentence in (
+            [line] if whole else split_sentences(tidy(line), self.style.unbroken, typed)
+        ):
             sources.append(self.read(sentence, unknown))
             if (length := len(sources[-1].ids)) > self.max_length:
                 raise InputError(
@@ -180,7 +194,7 @@ class Translator:
         if unknown and notices:
             notify(self.source.describe(unknown))
         sources = [source for line in sentences for source in line if source.ids]
-        copied = [text for source in sources for _, text in source.copies]
+        copied = [text for line in sentences for source in line for _, text in source.copies]
         if notices and (words := [text for text in copied if text.isalpha() and text.islower()]):
             notify(f"unknown to the model, and copied: {some(dict.fromkeys(words))}")
         rows = [source.ids for source in sources]
@@ -214,17 +228,21 @@ class Translator:
         written = []
         for ids, score in found:
             text = self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "")
-            text, slips = restored(text, source.copies) if self.lexicon else (text.strip(), 0)
-            written.append((source.before + text + source.after, score - SLIP * slips))
+            if self.lexicon:
+                stutters = max(repeats(text) - repeats(self.source.decode(source.ids)), 0)
+                text, slips = restored(text, source.copies)
+                score -= SLIP * slips + STUTTER * stutters
+            written.append((source.before + text.strip() + source.after, score))
         return written
 
     def attention(self, line: str, **options: Any) -> list[tuple[list[str], list[str], np.ndarray]]:
         """For each sentence: its tokens, its translation's, and where each of those looked."""
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --arch attention")
-        rows = [source.ids for source in self.sentences(line) if source.ids]
         end, maps = len(self.target), []
-        for row, (best, *_) in zip(rows, self.search(rows, **options), strict=True):
+        for source in (source for source in self.sentences(line) if source.ids):
+            (found,), row = self.search([source.ids], **options), source.ids
+            best = found[np.argmax([score for _, score in self._written(source, found)])]
             answer = np.array([[end, *best.ids, end]])
             model = for_use(self.model)
             model.decoder.attention.learns = True  # so that it keeps its weights

@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scratchnn.text.copying import NUMBER_MARKS, WORD_MARKS, Piece, find, pair_with_marks
@@ -12,19 +12,24 @@ from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import PICTURE, lower_case
 from scratchnn.text.words import has_no_spaces
 
-_WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
-_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
-_ADDRESS = (
-    r"(?<![\w@#.+-])(?:(?i:https?://|www\.)\S*[\w/]|[\w.+-]*[@#]\w+(?:[.-]\w+)*"
-    r"|\w[\w-]+(?:\.[\w-]+)*\.(?:[a-z]{2,4}|[A-Z]{2,4})\b(?:/\S*[\w/])?)"
-)
+_LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0e4e])+"
+_WORD = re.compile(rf"{_LETTERS}(?:'{_LETTERS}){{0,3}}")  # with the vowel signs of other scripts
+_NUMBER = re.compile(r"(?:(?<!\S)[-−+.])?[£¥₹]?\d+(?:[.,:/-]\d+)*(?:°[CF]?)?")
+_VERBATIM = [
+    r"(?i:https?://|www\.)(?:[^\s()]|\(\S{0,99}?\))*(?<![.,;:!?'\"])",
+    r"(?<![\w.+'-])[\w.+'-]*[@#]\w+(?:[.-]\w+)*",  # a mail address, a handle or a tag
+    r"(?<![\w.-])[\w.-]+\.(?i:com|org|net|edu|gov|io|uk|fr|txt|pdf|jpg|py)\b(?:/\S*[\w/])?",
+    r"(?<!\w)(?!\d+(?i:st|nd|rd|th|s|am|pm|km|kg)\b)(?:\d+[A-Za-z]|[A-Za-z]+\d)\w*",  # 221B, MP3
+    rf"(?:{PICTURE}|[=<>_|~^*#°§]|[£¥₹](?!\d))+",
+]
 _PART = re.compile(
-    rf"(?P<verbatim>{_ADDRESS}|{PICTURE}+)|(?P<number>{_NUMBER.pattern})"
-    rf"|(?P<word>{_WORD.pattern})|. ?",
+    rf"(?P<verbatim>{'|'.join(_VERBATIM)})|(?P<number>{_NUMBER.pattern})"
+    rf"|(?P<ordinal>(?<=\d)(?i:st|nd|rd|th)\b)|(?P<word>{_WORD.pattern})|. ?",
     re.DOTALL,
 )
 
 COMMON = 20  # a name that comes this often is learned as a word, with its gender
+RARE = 2  # and one that comes no more often than this is not learned, even if it was translated
 ENDING, STEM = 3, 4  # an unseen word is familiar if, with so many letters off, so many are known
 INFORMAL = 0.25  # of the training sources are written as people type
 PRACTICE = 0.2  # of the familiar words that could be copied, are
@@ -38,13 +43,16 @@ class Lexicon:
     copies_numbers: bool = False
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Lexicon":
-        """Words and numbers are copied only if the pairs do so. In some, 7 becomes "seven"."""
+    def of(cls, pairs: Sequence[Pair], earlier: "Lexicon | None" = None) -> "Lexicon":
+        """Words and numbers are copied only if the pairs do so. In some, 7 becomes "seven".
+
+        An `earlier` lexicon keeps its ways, and gains words.
+        """
         sources = [source for source, _ in pairs]
         numbers = [bool(find(n, t)) for source, t in pairs for n in _NUMBER.findall(source)]
         copies_numbers = sum(numbers) >= len(numbers) / 4
         if has_no_spaces("".join(sources[:1000])):
-            return cls([], copies_numbers=copies_numbers)
+            return earlier or cls([], copies_numbers=copies_numbers)
 
         capitalised = sum(not source[0].islower() for source in sources) > 0.9 * len(sources)
         seen, kept, opening = Counter[str](), Counter[str](), Counter[str]()
@@ -60,17 +68,16 @@ class Lexicon:
 
         # Where most words stay the same, as in correcting text, it is the rare ones that change.
         copies_words = kept.total() >= COMMON and 0.003 < kept.total() / seen.total() < 0.4
+        copies_words = earlier.copies_words if earlier else copies_words
         names = {
             word
             for word, count in seen.items()
-            if count < COMMON and word[0].isupper() and kept[word] > count / 2
+            if word[0].isupper() and (count <= RARE or count / 2 < kept[word] and count < COMMON)
         }
         words = [w for w, _ in seen.most_common() if not (copies_words and w in names)]
+        if earlier:
+            return replace(earlier, words=list(dict.fromkeys(earlier.words + words)))
         return cls(words, capitalised, copies_words, copies_numbers)
-
-    def extended(self, other: "Lexicon") -> "Lexicon":
-        words = list(dict.fromkeys(self.words + other.words))
-        return Lexicon(words, self.capitalised, self.copies_words, self.copies_numbers)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -84,9 +91,10 @@ class Lexicon:
 
     def pieces(self, sentence: str) -> list[Piece]:
         """The sentence in the spelling that the model knows, and with what to copy picked out."""
-        words = _WORD.findall(sentence)
-        all_capitals = sentence.isupper() or (len(words) > 3 and all(w[0].isupper() for w in words))
-        caseless = all_capitals or sentence.islower()
+        sentence = re.sub(r"(?<=\w)[´`](?=\w)", "'", sentence)
+        words = [word for word in _WORD.findall(sentence) if word.partition("'")[0] != "I"]
+        is_a_title = len(words) > 1 and all(word[0].isupper() for word in words)
+        caseless = is_a_title or sentence.isupper() or sentence.islower()
         pieces: list[Piece] = []
         for piece in self._parts(sentence, caseless):
             pieces.append(piece)
@@ -104,9 +112,11 @@ class Lexicon:
                 yield from self._word(part[0], opens, caseless)
             elif part["number"]:
                 yield Piece(part[0], NUMBER_MARKS * self.copies_numbers)
+            elif part["ordinal"]:  # after a mark, they are all alike
+                yield Piece("th" if self.copies_numbers else part[0])
             else:
                 yield Piece(part[0], WORD_MARKS * bool(part["verbatim"]))
-            opens = part[0].strip() in {".", "!", "?"} or (opens and not part.lastgroup)
+            opens = bool(re.match(f'[.!?:"]|{PICTURE}', part[0])) or (opens and not part.lastgroup)
 
     def _word(self, word: str, opens: bool, caseless: bool) -> list[Piece]:
         lower = lower_case(word)
@@ -120,7 +130,7 @@ class Lexicon:
             return [*self._word(clitic[1], opens, caseless), Piece(clitic[2].lower())]
         elif clitic := re.fullmatch(r"((?:[^\W\dO]|[Qq]u)')(.+)", word):  # l'homme, not O'Brien
             return [Piece(clitic[1]), *self._word(clitic[2], False, caseless)]
-        elif self.copies_words and (is_a_name or not self._has_a_known_stem(lower)):
+        elif self.copies_words and (is_a_name or not self._has_a_known_stem(word)):
             return [Piece(word, WORD_MARKS)]
         else:
             spelling = lower if caseless and self.words else word
@@ -128,8 +138,9 @@ class Lexicon:
 
     def _has_a_known_stem(self, word: str) -> bool:
         """Then the subwords have a fair chance: "photographers", from "photographer"."""
-        stems = (word[:stop] for stop in range(max(len(word) - ENDING, STEM), len(word)))
-        return any(self._usual.get(stem, "").islower() for stem in stems)
+        ending = 1 if word.istitle() else ENDING  # Sandra has nothing to do with sand
+        stems = (word[:stop] for stop in range(max(len(word) - ending, STEM), len(word)))
+        return any(self._usual.get(lower_case(stem), "").islower() for stem in stems)
 
     def lessons(self, pairs: Sequence[Pair], seed: int) -> Iterator[Pair]:
         """The pairs with marks, and with some sources written as people type."""
