@@ -88,7 +88,7 @@ from scratchnn.training.schedules import cosine_schedule, linear_schedule
 from scratchnn.training.soap import SOAP
 from scratchnn.training.trainer import RnnlmTrainer, Trainer
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "GELU",
