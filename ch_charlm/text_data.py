@@ -86,11 +86,8 @@ class Corpus:
 def starting_model(args: argparse.Namespace) -> Writer | None:
     if args.init is None:
         return None
-    if given := [name for name in (*SHAPE, "tie_weights") if getattr(args, name) is not None]:
-        raise InputError(
-            f"--init keeps its model's shape: leave out --{given[0].replace('_', '-')}"
-        )
-    return options.open_model(args.init, Writer)
+    given = [name for name in (*SHAPE, "tie_weights") if getattr(args, name) is not None]
+    return options.model_to_go_on_from(args.init, Writer, given)
 
 
 def choose_recipe(

@@ -15,7 +15,6 @@ from scratchnn.cli.script import number
 from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.datasets.tasks import Splits
-from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.pipelines.translator import BEAM, LENGTH_PENALTY, MAX_LENGTH, Translator
 from scratchnn.text.copying import MARKS
@@ -69,11 +68,8 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
 def starting_model(args: argparse.Namespace) -> Translator | None:
     if args.init is None:
         return None
-    if given := [name for name in SHAPE if getattr(args, name)]:
-        raise InputError(
-            f"--init keeps its model's shape: leave out --{given[0].replace('_', '-')}"
-        )
-    return options.open_model(args.init, Translator)
+    given = [name for name in SHAPE if getattr(args, name)]
+    return options.model_to_go_on_from(args.init, Translator, given)
 
 
 def load_splits(args: argparse.Namespace, clean: str) -> tuple[Splits, SourceStyle]:

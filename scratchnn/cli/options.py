@@ -112,6 +112,14 @@ def chosen_model(args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
     return open_model(SHIPPED[args.shipped] if args.model is None else args.model, kind)
 
 
+def model_to_go_on_from(path: str, kind: type[Wanted], shape_options: list[str]) -> Wanted:
+    """For --init. `shape_options` are those given that would change the model's shape."""
+    if shape_options:
+        flag = shape_options[0].replace("_", "-")
+        raise InputError(f"--init keeps its model's shape: leave out --{flag}")
+    return open_model(path, kind)
+
+
 def open_model(path: str | Path, kind: type[Wanted]) -> Wanted:
     """`path` may also be a shipped model's name."""
     is_there = is_published(path) or Path(path).is_file() or (Path(path) / FILE_NAME).is_file()

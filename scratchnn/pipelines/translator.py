@@ -225,11 +225,11 @@ class Translator:
         return len(written) == (self.width or _room_for(row))
 
     def _written(self, source: Source, found: list[Hypothesis]) -> list[tuple[str, float]]:
-        written = []
+        written, in_source = [], repeats(self.source.decode(source.ids))
         for ids, score in found:
             text = self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "")
             if self.lexicon:
-                stutters = max(repeats(text) - repeats(self.source.decode(source.ids)), 0)
+                stutters = max(repeats(text) - in_source, 0)
                 text, slips = restored(text, source.copies)
                 score -= SLIP * slips + STUTTER * stutters
             written.append((source.before + text.strip() + source.after, score))
