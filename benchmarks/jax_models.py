@@ -13,7 +13,7 @@ import optax
 from workloads import GATES, LABEL_SMOOTHING, PADDED, Workload
 
 Tree = Any
-Drop = Callable[[Tree], Tree]
+type Drop = Callable[[Tree], Tree]
 
 
 def lstm(Wh: Tree, state: Tree, ax: Tree) -> Tree:

@@ -57,10 +57,9 @@ def haiku(writer: nn.Writer, seed: int) -> dict[str, float]:
     """40 poems in a row. GPT-2 reads them with commas for their line ends."""
     poems = nn.haiku(writer, 40, seed=seed)
     print(*(poem.replace("\n", " / ") for poem in poems), sep="\n")
-    words, lines = " ".join(poems).split(), "\n".join(poems).split("\n")
+    lines = "\n".join(poems).split("\n")
     return {
         "gpt2_loss": judged([poem.replace("\n", ", ") for poem in poems]),
-        "the_and": sum(word in ("the", "and") for word in words) / len(words),
         "in_form": float(np.mean([syllables_by_line(poem) == [5, 7, 5] for poem in poems])),
         "copied_lines": writer.poems.count_copies(lines) / len(lines) if writer.poems else np.nan,
     }

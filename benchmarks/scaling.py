@@ -23,7 +23,7 @@ from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pretrained import PROSE
 
 ROOT = Path(__file__).resolve().parents[1]
-Job = Callable[[], Any]
+type Job = Callable[[], Any]
 
 
 def text_file(characters: int) -> str:

@@ -120,7 +120,9 @@ class Published(Runner):
 
     def run(self, steps: int) -> float:
         sizes = self.work.steps, self.work.batch
-        return sum(len(self.writer.generate(PROMPT, *sizes)) for _ in range(steps))
+        return sum(
+            len(self.writer.generate(PROMPT, *sizes, stop_at_end=False)) for _ in range(steps)
+        )
 
 
 class Haiku(Runner):

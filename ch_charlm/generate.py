@@ -29,16 +29,20 @@ def main() -> None:
         "--skip",
         nargs="+",
         default=[],
-        metavar="TOKEN",
-        help=r"never write these (\n is a line end), nor <unk>",
+        metavar="WORD",
+        help=r"never write these words or tokens (\n is a line end), nor <unk>",
+    )
+    parser.add_argument(
+        "--keep-going", action="store_true", help="do not stop at GPT-2's end-of-text token"
     )
     options.add_model_option(parser, "stories")
     args = start(parser)
 
     writer = options.chosen_model(args, nn.Writer)
-    skip = [writer.tokenizer.line_end if token == r"\n" else token for token in args.skip]
+    skip = args.skip + (["\n", writer.tokenizer.line_end] if r"\n" in args.skip else [])
     length = 400 if writer.by_item and args.length is None else args.length
-    sampling = {"length": length, "skip": skip, **text_options.sampling(args)}
+    sampling = {"length": length, "skip": skip, "stop_at_end": not args.keep_going}
+    sampling |= text_options.sampling(args)
     if writer.by_item:
         samples = writer.items(args.n or 10, args.start, **sampling)
         print("\n".join(samples), flush=True)

@@ -9,7 +9,7 @@ from scratchnn.cli.budget import Budget
 
 MIN_BATCHES = 100  # in an epoch; a short text gets smaller batches
 
-DropoutPlan = Callable[[Budget, float], tuple[float, float]]
+type DropoutPlan = Callable[[Budget, float], tuple[float, float]]
 
 
 def growing(dropout: float, recurrent: float, after: float = 1.5) -> DropoutPlan:
@@ -53,9 +53,7 @@ class Recipe:
             return 12 * self.layers * H * H + H * V
         return 4 * H * (D + (2 * self.layers - 1) * H) + H * V
 
-    def fitted(
-        self, tokens: int, weights: int, readings: float | None, keep_batch: bool
-    ) -> "Recipe":
+    def fitted(self, tokens: int, weights: int, readings: float | None, keep_batch: bool) -> Recipe:
         """Fills in what depends on the amount of text. `readings` are the epochs expected."""
         budget = Budget(tokens, weights)
         epochs = self.epochs or budget.epochs(self.most_epochs)

@@ -74,4 +74,5 @@ for row in test[:5]:
     while words[written[-1]] != "</s>" and len(written) < 10:
         written.append(int(forward(xs[[row]], np.array([written]))[0, -1].argmax()))
     looked_at = [pairs[row][0][weights.argmax()] for weights in attention.attention_weights]
-    print(*pairs[row][0], "->", *map("{}({})".format, [words[k] for k in written[1:-1]], looked_at))
+    looks = zip(written[1:-1], looked_at, strict=False)
+    print(*pairs[row][0], "->", *(f"{words[k]}({source})" for k, source in looks))

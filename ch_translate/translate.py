@@ -3,7 +3,7 @@
 examples:
   python ch_translate/translate.py "Where is the train station?"
   python ch_translate/translate.py --n-best 3 "I miss you."
-  python ch_translate/translate.py --attention truck.png "He saw an old yellow truck."
+  python ch_translate/translate.py --attention dress.png "She bought a green dress."
   python ch_translate/translate.py --model runs/mine < english.txt
 """
 

@@ -48,7 +48,7 @@ class Recipe:
         usual = self.clean == "none" and not self.is_fixed_width
         return usual if self.lexicon is None else self.lexicon
 
-    def fitted(self, tokens: int, V: int, readings: float | None = None) -> "Recipe":
+    def fitted(self, tokens: int, V: int, readings: float | None = None) -> Recipe:
         """Fills in what depends on the amount of data. `readings` are the epochs expected."""
         budget = Budget(tokens, self.hidden_size * (V + 24 * self.hidden_size))
         epochs = self.epochs or max(min(budget.epochs(), round(MAX_USUAL_TOKENS / tokens)), 4)

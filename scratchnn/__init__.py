@@ -1,214 +1,131 @@
-"""Deep learning for sequences, written from scratch on NumPy. docs/library.md is the reference."""
+"""Deep learning for sequences, written from scratch on NumPy. docs/library.md is the reference.
 
-from scratchnn.backend import (
-    concatenate,
-    fused,
-    get_device,
-    matmul,
-    scan,
-    set_device,
-    to_cpu,
-    to_device,
-    to_gpu,
-    xp,
-)
-from scratchnn.backend.processes import data_parallel
-from scratchnn.decoding.beam import beam_search
-from scratchnn.decoding.greedy import greedy
-from scratchnn.decoding.sampling import Sampler
-from scratchnn.errors import DeviceError, DivergedError, InputError, Interrupted
-from scratchnn.layers.activations import GELU, ReLU, Sigmoid, Softmax, sigmoid, softmax
-from scratchnn.layers.affine import Affine, MatMul, TimeAffine
-from scratchnn.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
-from scratchnn.layers.base import Layer
-from scratchnn.layers.bidirectional import TimeBidirectional, TimeBiLSTM
-from scratchnn.layers.block import Residual, TransformerBlock
-from scratchnn.layers.cell import Cell, split
-from scratchnn.layers.composite import Composite
-from scratchnn.layers.dropout import Dropout, TimeDropout
-from scratchnn.layers.embedding import Embedding, TimeEmbedding, TimeOneHot
-from scratchnn.layers.gradient_check import gradient_check
-from scratchnn.layers.gru import GRU, TimeGRU
-from scratchnn.layers.indices import lengths_of
-from scratchnn.layers.last_step import LastStep
-from scratchnn.layers.losses import (
-    MeanSquaredError,
-    SigmoidWithLoss,
-    SoftmaxWithLoss,
-    TimeAffineWithLoss,
-    TimeSoftmaxWithLoss,
-    cross_entropy_error,
-)
-from scratchnn.layers.lstm import LSTM, TimeLSTM
-from scratchnn.layers.multi_head import MultiHeadAttention
-from scratchnn.layers.normalization import LayerNorm
-from scratchnn.layers.positions import Positions
-from scratchnn.layers.recurrent import TimeRecurrent
-from scratchnn.layers.repeat import RepeatVector
-from scratchnn.layers.rnn import RNN, TimeRNN
-from scratchnn.layers.sequential import Sequential
-from scratchnn.layers.stack import TimeStack
-from scratchnn.layers.tied import remove_duplicate
-from scratchnn.models.architecture import Architecture
-from scratchnn.models.attention import AttentionDecoder, AttentionEncoder, AttentionSeq2seq
-from scratchnn.models.base import BaseModel, Model
-from scratchnn.models.classifier import Classifier
-from scratchnn.models.growing import with_vocabulary
-from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
-from scratchnn.models.peeky import PeekyDecoder, PeekySeq2seq
-from scratchnn.models.regressor import Regressor
-from scratchnn.models.repeat import RepeatSeq2seq
-from scratchnn.models.residual import ResidualSeq2seq
-from scratchnn.models.seq2seq import Decoder, Encoder, Seq2seq
-from scratchnn.models.tagger import Tagger
-from scratchnn.models.transformer import TransformerLM, TransformerSeq2seq
-from scratchnn.pipelines.haiku import haiku
-from scratchnn.pipelines.model_file import load, save
-from scratchnn.pipelines.solver import Solver, text_formats
-from scratchnn.pipelines.translation_scores import eval_translation
-from scratchnn.pipelines.translator import Translator
-from scratchnn.pipelines.writer import Writer
-from scratchnn.plots.explorer import explore
-from scratchnn.plots.figures import plot_attention
-from scratchnn.text.levels import learn_tokenizer
-from scratchnn.training.clipping import clip_grads
-from scratchnn.training.evaluation import eval_loss, eval_perplexity, eval_seq2seq
-from scratchnn.training.optimizers import (
-    SGD,
-    AdaGrad,
-    Adam,
-    AdamW,
-    Momentum,
-    Nesterov,
-    Optimizer,
-    RMSprop,
-)
-from scratchnn.training.options import Epoch
-from scratchnn.training.schedules import cosine_schedule, linear_schedule
-from scratchnn.training.soap import SOAP
-from scratchnn.training.trainer import RnnlmTrainer, Trainer
+Each import is lazy: its file is loaded only when a program first uses the name. Writing
+`name as name` tells editors and type checkers that the name is public.
+"""
+
+lazy from scratchnn.backend import concatenate as concatenate
+lazy from scratchnn.backend import fused as fused
+lazy from scratchnn.backend import get_device as get_device
+lazy from scratchnn.backend import matmul as matmul
+lazy from scratchnn.backend import scan as scan
+lazy from scratchnn.backend import set_device as set_device
+lazy from scratchnn.backend import to_cpu as to_cpu
+lazy from scratchnn.backend import to_device as to_device
+lazy from scratchnn.backend import to_gpu as to_gpu
+lazy from scratchnn.backend import xp as xp
+lazy from scratchnn.backend.processes import data_parallel as data_parallel
+lazy from scratchnn.decoding.beam import beam_search as beam_search
+lazy from scratchnn.decoding.greedy import greedy as greedy
+lazy from scratchnn.decoding.sampling import Sampler as Sampler
+lazy from scratchnn.errors import DeviceError as DeviceError
+lazy from scratchnn.errors import DivergedError as DivergedError
+lazy from scratchnn.errors import InputError as InputError
+lazy from scratchnn.errors import Interrupted as Interrupted
+lazy from scratchnn.layers.activations import GELU as GELU
+lazy from scratchnn.layers.activations import ReLU as ReLU
+lazy from scratchnn.layers.activations import Sigmoid as Sigmoid
+lazy from scratchnn.layers.activations import Softmax as Softmax
+lazy from scratchnn.layers.activations import sigmoid as sigmoid
+lazy from scratchnn.layers.activations import softmax as softmax
+lazy from scratchnn.layers.affine import Affine as Affine
+lazy from scratchnn.layers.affine import MatMul as MatMul
+lazy from scratchnn.layers.affine import TimeAffine as TimeAffine
+lazy from scratchnn.layers.attention import Attention as Attention
+lazy from scratchnn.layers.attention import AttentionWeight as AttentionWeight
+lazy from scratchnn.layers.attention import TimeAttention as TimeAttention
+lazy from scratchnn.layers.attention import WeightSum as WeightSum
+lazy from scratchnn.layers.base import Layer as Layer
+lazy from scratchnn.layers.bidirectional import TimeBidirectional as TimeBidirectional
+lazy from scratchnn.layers.bidirectional import TimeBiLSTM as TimeBiLSTM
+lazy from scratchnn.layers.block import Residual as Residual
+lazy from scratchnn.layers.block import TransformerBlock as TransformerBlock
+lazy from scratchnn.layers.cell import Cell as Cell
+lazy from scratchnn.layers.cell import split as split
+lazy from scratchnn.layers.composite import Composite as Composite
+lazy from scratchnn.layers.dropout import Dropout as Dropout
+lazy from scratchnn.layers.dropout import TimeDropout as TimeDropout
+lazy from scratchnn.layers.embedding import Embedding as Embedding
+lazy from scratchnn.layers.embedding import TimeEmbedding as TimeEmbedding
+lazy from scratchnn.layers.embedding import TimeOneHot as TimeOneHot
+lazy from scratchnn.layers.gradient_check import gradient_check as gradient_check
+lazy from scratchnn.layers.gru import GRU as GRU
+lazy from scratchnn.layers.gru import TimeGRU as TimeGRU
+lazy from scratchnn.layers.indices import lengths_of as lengths_of
+lazy from scratchnn.layers.indices import pad as pad
+lazy from scratchnn.layers.last_step import LastStep as LastStep
+lazy from scratchnn.layers.losses import MeanSquaredError as MeanSquaredError
+lazy from scratchnn.layers.losses import SigmoidWithLoss as SigmoidWithLoss
+lazy from scratchnn.layers.losses import SoftmaxWithLoss as SoftmaxWithLoss
+lazy from scratchnn.layers.losses import TimeAffineWithLoss as TimeAffineWithLoss
+lazy from scratchnn.layers.losses import TimeSoftmaxWithLoss as TimeSoftmaxWithLoss
+lazy from scratchnn.layers.losses import cross_entropy_error as cross_entropy_error
+lazy from scratchnn.layers.lstm import LSTM as LSTM
+lazy from scratchnn.layers.lstm import TimeLSTM as TimeLSTM
+lazy from scratchnn.layers.multi_head import MultiHeadAttention as MultiHeadAttention
+lazy from scratchnn.layers.normalization import LayerNorm as LayerNorm
+lazy from scratchnn.layers.positions import Positions as Positions
+lazy from scratchnn.layers.recurrent import TimeRecurrent as TimeRecurrent
+lazy from scratchnn.layers.repeat import RepeatVector as RepeatVector
+lazy from scratchnn.layers.rnn import RNN as RNN
+lazy from scratchnn.layers.rnn import TimeRNN as TimeRNN
+lazy from scratchnn.layers.sequential import Sequential as Sequential
+lazy from scratchnn.layers.stack import TimeStack as TimeStack
+lazy from scratchnn.layers.tied import remove_duplicate as remove_duplicate
+lazy from scratchnn.models.architecture import Architecture as Architecture
+lazy from scratchnn.models.attention import AttentionDecoder as AttentionDecoder
+lazy from scratchnn.models.attention import AttentionEncoder as AttentionEncoder
+lazy from scratchnn.models.attention import AttentionSeq2seq as AttentionSeq2seq
+lazy from scratchnn.models.base import BaseModel as BaseModel
+lazy from scratchnn.models.base import Model as Model
+lazy from scratchnn.models.classifier import Classifier as Classifier
+lazy from scratchnn.models.growing import with_vocabulary as with_vocabulary
+lazy from scratchnn.models.language import BetterRnnlm as BetterRnnlm
+lazy from scratchnn.models.language import BetterRnnlmGen as BetterRnnlmGen
+lazy from scratchnn.models.language import Rnnlm as Rnnlm
+lazy from scratchnn.models.language import RnnlmGen as RnnlmGen
+lazy from scratchnn.models.language import SimpleRnnlm as SimpleRnnlm
+lazy from scratchnn.models.peeky import PeekyDecoder as PeekyDecoder
+lazy from scratchnn.models.peeky import PeekySeq2seq as PeekySeq2seq
+lazy from scratchnn.models.regressor import Regressor as Regressor
+lazy from scratchnn.models.repeat import RepeatSeq2seq as RepeatSeq2seq
+lazy from scratchnn.models.residual import ResidualSeq2seq as ResidualSeq2seq
+lazy from scratchnn.models.seq2seq import Decoder as Decoder
+lazy from scratchnn.models.seq2seq import Encoder as Encoder
+lazy from scratchnn.models.seq2seq import Seq2seq as Seq2seq
+lazy from scratchnn.models.tagger import Tagger as Tagger
+lazy from scratchnn.models.transformer import TransformerLM as TransformerLM
+lazy from scratchnn.models.transformer import TransformerSeq2seq as TransformerSeq2seq
+lazy from scratchnn.pipelines.haiku import haiku as haiku
+lazy from scratchnn.pipelines.model_file import load as load
+lazy from scratchnn.pipelines.model_file import save as save
+lazy from scratchnn.pipelines.solver import Solver as Solver
+lazy from scratchnn.pipelines.solver import text_formats as text_formats
+lazy from scratchnn.pipelines.translation_scores import eval_translation as eval_translation
+lazy from scratchnn.pipelines.translator import Translator as Translator
+lazy from scratchnn.pipelines.writer import Writer as Writer
+lazy from scratchnn.plots.explorer import explore as explore
+lazy from scratchnn.plots.figures import plot_attention as plot_attention
+lazy from scratchnn.text.levels import learn_tokenizer as learn_tokenizer
+lazy from scratchnn.training.clipping import clip_grads as clip_grads
+lazy from scratchnn.training.evaluation import eval_loss as eval_loss
+lazy from scratchnn.training.evaluation import eval_perplexity as eval_perplexity
+lazy from scratchnn.training.evaluation import eval_seq2seq as eval_seq2seq
+lazy from scratchnn.training.optimizers import SGD as SGD
+lazy from scratchnn.training.optimizers import AdaGrad as AdaGrad
+lazy from scratchnn.training.optimizers import Adam as Adam
+lazy from scratchnn.training.optimizers import AdamW as AdamW
+lazy from scratchnn.training.optimizers import Momentum as Momentum
+lazy from scratchnn.training.optimizers import Nesterov as Nesterov
+lazy from scratchnn.training.optimizers import Optimizer as Optimizer
+lazy from scratchnn.training.optimizers import RMSprop as RMSprop
+lazy from scratchnn.training.options import Epoch as Epoch
+lazy from scratchnn.training.schedules import cosine_schedule as cosine_schedule
+lazy from scratchnn.training.schedules import linear_schedule as linear_schedule
+lazy from scratchnn.training.soap import SOAP as SOAP
+lazy from scratchnn.training.trainer import RnnlmTrainer as RnnlmTrainer
+lazy from scratchnn.training.trainer import Trainer as Trainer
 
 __version__ = "0.5.0"
 
-__all__ = [
-    "GELU",
-    "GRU",
-    "LSTM",
-    "RNN",
-    "SGD",
-    "SOAP",
-    "AdaGrad",
-    "Adam",
-    "AdamW",
-    "Affine",
-    "Architecture",
-    "Attention",
-    "AttentionDecoder",
-    "AttentionEncoder",
-    "AttentionSeq2seq",
-    "AttentionWeight",
-    "BaseModel",
-    "BetterRnnlm",
-    "BetterRnnlmGen",
-    "Cell",
-    "Classifier",
-    "Composite",
-    "Decoder",
-    "DeviceError",
-    "DivergedError",
-    "Dropout",
-    "Embedding",
-    "Encoder",
-    "Epoch",
-    "InputError",
-    "Interrupted",
-    "LastStep",
-    "Layer",
-    "LayerNorm",
-    "MatMul",
-    "MeanSquaredError",
-    "Model",
-    "Momentum",
-    "MultiHeadAttention",
-    "Nesterov",
-    "Optimizer",
-    "PeekyDecoder",
-    "PeekySeq2seq",
-    "Positions",
-    "RMSprop",
-    "ReLU",
-    "Regressor",
-    "RepeatSeq2seq",
-    "RepeatVector",
-    "Residual",
-    "ResidualSeq2seq",
-    "Rnnlm",
-    "RnnlmGen",
-    "RnnlmTrainer",
-    "Sampler",
-    "Seq2seq",
-    "Sequential",
-    "Sigmoid",
-    "SigmoidWithLoss",
-    "SimpleRnnlm",
-    "Softmax",
-    "SoftmaxWithLoss",
-    "Solver",
-    "Tagger",
-    "TimeAffine",
-    "TimeAffineWithLoss",
-    "TimeAttention",
-    "TimeBiLSTM",
-    "TimeBidirectional",
-    "TimeDropout",
-    "TimeEmbedding",
-    "TimeGRU",
-    "TimeLSTM",
-    "TimeOneHot",
-    "TimeRNN",
-    "TimeRecurrent",
-    "TimeSoftmaxWithLoss",
-    "TimeStack",
-    "Trainer",
-    "TransformerBlock",
-    "TransformerLM",
-    "TransformerSeq2seq",
-    "Translator",
-    "WeightSum",
-    "Writer",
-    "beam_search",
-    "clip_grads",
-    "concatenate",
-    "cosine_schedule",
-    "cross_entropy_error",
-    "data_parallel",
-    "eval_loss",
-    "eval_perplexity",
-    "eval_seq2seq",
-    "eval_translation",
-    "explore",
-    "fused",
-    "get_device",
-    "gradient_check",
-    "greedy",
-    "haiku",
-    "learn_tokenizer",
-    "lengths_of",
-    "linear_schedule",
-    "load",
-    "matmul",
-    "plot_attention",
-    "remove_duplicate",
-    "save",
-    "scan",
-    "set_device",
-    "sigmoid",
-    "softmax",
-    "split",
-    "text_formats",
-    "to_cpu",
-    "to_device",
-    "to_gpu",
-    "with_vocabulary",
-    "xp",
-]
+__all__ = [name for name in dir() if not name.startswith("_")]

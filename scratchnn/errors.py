@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+lazy import difflib
 
 
 class InputError(ValueError):
@@ -36,8 +37,6 @@ def check_keywords(caller: str, given: Iterable[str], *takers: Callable[..., Any
             if parameter.default is not parameter.empty
         ]
         if name not in known:
-            import difflib
-
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known)}"
             raise TypeError(f"{caller}() has no keyword {name!r}: {hint}")

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable
 
+lazy from tqdm import tqdm
+
 
 def in_a_notebook() -> bool:
     return "ipykernel" in sys.modules
@@ -11,8 +13,6 @@ def in_a_notebook() -> bool:
 def notify(text: str) -> None:
     """Print a notice, above the progress bar if there is one."""
     if sys.stderr.isatty():
-        from tqdm import tqdm
-
         tqdm.write(text, file=sys.stderr)
     else:
         print(text, file=sys.stderr, flush=True)

@@ -17,7 +17,7 @@ TINY = ("--examples", 200, "--epochs", 1, "--hidden-size", 8)
 def on_device(request):
     if request.param == "gpu" and not request.config.getoption("--gpu"):
         pytest.skip("needs --gpu")
-    return "--device", request.param, "--gpu-mode", "replayed"
+    return "--device", request.param, "--mode", "replayed"
 
 
 def test_training_on_a_users_file_and_asking_the_model(tmp_path, on_device):

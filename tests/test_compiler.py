@@ -278,7 +278,7 @@ assert nn.load(ADDITION).solve("57+5") == "62"
 def test_a_forked_child_goes_on():
     expected = trained()
     if not (child := os.fork()):
-        os._exit(int(not all(map(np.array_equal, trained(), expected))))
+        os._exit(int(not all(map(np.array_equal, trained(), expected, strict=True))))
     assert os.waitpid(child, 0)[1] == 0
 
 

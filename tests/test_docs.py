@@ -1,14 +1,17 @@
 """Every block of code in the docs is run, and every link and quoted line of source is looked up."""
 
 import json
+import math
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from helpers import ROOT
 
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pretrained import HAIKU_TEXT
+from scratchnn.text.poems import syllables_by_line
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[cd]*/*.md"))]
 QUOTED = r"<!-- from (\S+) -->\n```python\n(.*?)```"  # an excerpt of that file
@@ -70,7 +73,33 @@ def test_the_commands_run(page, script, tmp_path):
             )
             few = ["--examples", 100] if "arith" in command and "--data" not in words else []
             words += [*sizes, *few, "--epochs", 1]
-        assert script(*words).stdout.strip(), command
+        check_output(words, script(*words).stdout)
+
+
+def check_output(words, output):
+    """Each kind of script has to print its own kind of result."""
+    job, lines = Path(words[0]).stem, output.strip().splitlines()
+    if "--resume" in words:
+        assert "finished already" in output
+    elif job.startswith("train"):
+        scores = re.findall(r"\b(?:loss|perplexity) (\S+)", lines[-1].partition("test: ")[2])
+        loss, perplexity = map(float, scores)
+        assert perplexity == pytest.approx(math.exp(loss), rel=1e-3)
+    elif job == "compare":
+        assert len(lines) >= 4 and len({line.count("|") for line in lines}) == 1
+    elif job == "evaluate":
+        assert all(math.isfinite(score) for score in json.loads(output).values())
+    elif job in ("explore", "gradients"):
+        assert Path(lines[0]).stat().st_size > 10_000
+    elif job == "haiku" and "--free" not in words:
+        assert all(syllables_by_line(poem) == [5, 7, 5] for poem in output.strip().split("\n\n"))
+    elif job in ("haiku", "generate"):
+        prompt = words[words.index("--start") + 1] if "--start" in words else ""
+        assert output.startswith(prompt) and len(output) > len(prompt) + 10
+    else:  # solve and translate print a line for each argument that is not an option's value
+        options = [k for k, word in enumerate(words) if word.startswith("--")]
+        values = [k for k in options if words[k] != "--show-work"]
+        assert len(output.splitlines()) == len(words) - 1 - len(options) - len(values)
 
 
 @each_page()

@@ -70,3 +70,18 @@ def test_soap_is_adam_along_the_gradients_own_axes(shape, device):
     Q = np.linalg.eigh(grad @ grad.T)[1]
     assert_close(step, 0.1 * Q @ np.sign(Q.T @ grad), 1e-3)
     assert_close(bias, np.ones(3))
+
+
+@pytest.mark.parametrize("mode", ["plain", "replayed"])
+@pytest.mark.parametrize(
+    "new_optimizer", [nn.Momentum, lambda: nn.RMSprop(0.01, 0.9), lambda: nn.Adam(beta2=0.9)]
+)
+def test_the_means_of_an_unused_weight_end_at_zero_and_are_never_denormal(new_optimizer, mode):
+    nn.set_device("cpu", mode=mode)
+    optimizer, W = new_optimizer(), np.ones((2, 3), "f")
+    optimizer.update([W], [np.ones_like(W)])
+    for _ in range(1100):
+        optimizer.update([W], [np.zeros_like(W)])
+        means = np.abs(optimizer.memory[0])
+        assert ((means == 0) | (means >= np.finfo("f").tiny)).all()
+    assert not means.any()

@@ -90,3 +90,10 @@ def test_the_text_is_clean_and_the_model_reads_unseen_books(writer, corpora, scr
     unseen = read_corpus([tmp_path / "text" / "valid.txt"])[0].text[:30_000]
     scores = writer.evaluate(unseen)
     assert unseen[:200] not in train and scores["loss"] * scores["tokens"] / len(unseen) < 0.95
+
+
+@pytest.mark.parametrize("prompt", ["He ran to the ", "He ran to the", "a little rabb"])
+def test_next_tokens_are_those_that_generate_chooses_among(writer, prompt):
+    ((token, _),) = writer.next_tokens(prompt, 1)
+    assert token.startswith("▁")
+    assert token.replace("▁", " ") in writer.generate(prompt, 1, temperature=0)[-20:]

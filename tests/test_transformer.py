@@ -1,5 +1,6 @@
 """The Transformer's layers and models, and GPT-2's files."""
 
+import itertools
 import json
 import sys
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from helpers import LENGTHS, H, N, T, V, assert_close, batch, build, normal
 
 import scratchnn as nn
 from scratchnn.pretrained import HAIKU_TEXT
+from scratchnn.text.byte_pairs import _BYTES
 from scratchnn.text.poems import Poems, syllables_by_line
 
 POEMS = HAIKU_TEXT.read_text("utf-8")[:6000]
@@ -84,10 +86,10 @@ def test_each_chapter_trains_one(command, script, tmp_path):
 @pytest.fixture
 def gpt2(tmp_path):
     """A tiny checkpoint in the published layout: its folder, and its weights."""
-    tokenizer = pytest.importorskip("tokenizers").ByteLevelBPETokenizer()
-    tokenizer.train_from_iterator(
-        [POEMS], 400, special_tokens=["<|endoftext|>"], show_progress=False
-    )
+    pytest.importorskip("tokenizers")
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    merges = [("Ġ", c) for c in letters] + list(itertools.product(letters, "aeiou"))[:117]
+    tokens = [*_BYTES, *map("".join, merges), "<|endoftext|>"]
     shapes = {"wte.weight": (400, 8), "wpe.weight": (32, 8), "ln_f.weight": (8,), "ln_f.bias": (8,)}
     matrices = {
         "attn.c_attn": (8, 24),
@@ -107,7 +109,9 @@ def gpt2(tmp_path):
         "n_positions": 32,
     }
     (folder := tmp_path / "gpt2").mkdir()
-    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "vocab.json").write_text(json.dumps({token: k for k, token in enumerate(tokens)}))
+    lines = ["#version: 0.2", *map(" ".join, merges)]
+    (folder / "merges.txt").write_text("\n".join(lines) + "\n", "utf-8")
     (folder / "config.json").write_text(json.dumps(config))
     safetensors.numpy.save_file(
         {f"transformer.{k}": w for k, w in weights.items()}, folder / "model.safetensors"
@@ -136,6 +140,43 @@ def test_published_weights_go_to_the_right_layers(gpt2):
     x = x + affine(u * (1 + np.tanh(0.7978846 * (u + 0.044715 * u**3))) / 2, "mlp.c_proj")
     assert_close(writer.model.predict(ids[None])[0], norm(x, "ln_f") @ w["wte.weight"].T, 1e-4)
     assert writer.tokenizer.decode(ids) == text and writer.generate(text, 3).startswith(text)
+
+
+def test_the_end_of_text_is_one_token_and_ends_a_sample(gpt2, script):
+    writer = nn.load(gpt2[0])
+    assert writer.tokenizer.split("a<|endoftext|>b") == ["a", "<|endoftext|>", "b"]
+    writer.model.params[-1][writer.tokenizer.ids["<|endoftext|>"]] = 1e3
+    assert writer.generate("the", 5, 2) == ["the", "the"]
+    assert writer.generate("the", 2, stop_at_end=False) == "the" + "\n" * 4
+    nn.save(writer, "ending")
+    command = "ch_charlm/generate.py", "--model", "ending", "--start", "the", "--length", 1
+    assert script(*command).stdout == "the\n"
+    assert script(*command, "--keep-going").stdout == "the\n\n\n"
+
+
+def test_tokens_are_shown_as_the_characters_that_they_make_up(gpt2):
+    writer = nn.load(gpt2[0])
+    assert "".join(token for token, _ in writer.probabilities("Naïve 日本")) == "aïve 日本"
+    assert "\\xe6" in dict(writer.next_tokens("a", 400))
+    assert all(token.startswith(" ") for token, _ in writer.next_tokens("the ", 400))
+
+
+def test_a_tokenizer_file_of_the_older_kind_opens_without_its_truncation(gpt2):
+    folder, text = gpt2[0], "the moon is low"
+    expected = nn.load(folder).tokenizer.split(text)
+    merges = (folder / "merges.txt").read_text("utf-8").splitlines()[1:]
+    vocab = json.loads((folder / "vocab.json").read_bytes())
+    by_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    rules = {
+        "version": "1.0",
+        "truncation": {"max_length": 2, "strategy": "LongestFirst", "stride": 0},
+        "added_tokens": [],
+        "pre_tokenizer": by_bytes,
+        "decoder": by_bytes,
+        "model": {"type": "BPE", "vocab": vocab, "merges": merges},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(rules))
+    assert nn.load(folder).tokenizer.split(text) == expected and len(expected) > 2
 
 
 def test_a_fine_tuned_model_is_one_file_and_keeps_to_the_form(gpt2, script, tmp_path):

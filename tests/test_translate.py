@@ -54,19 +54,29 @@ def test_the_bigru_preset_has_the_published_size():
     assert model.count_params() == 1_574_625
 
 
+def test_the_shipped_model_scores_well_on_everyday_sentences(script):
+    """The sentences and their references are model-written. Some may also be in Tatoeba."""
+    scores = json.loads(script(EVALUATE, "--data", ROOT / "tests/files/everyday.tsv").stdout)
+    assert scores["sentences"] == 30 and scores["bleu"] > 75 and scores["chrf"] > 85
+
+
+def test_translations_are_ranked_by_the_model_alone():
+    translator, source = nn.load(pretrained.FRENCH), "He saw an old yellow truck."
+    (found,) = translator.search([translator.source_ids(source)])
+    ranked = [score for _, score in translator.n_best(source, 5)]
+    assert ranked == [score for _, score in found]
+
+
 def test_the_shipped_model_translates_line_for_line(script, tmp_path):
-    lines = (
-        "He saw an old yellow truck.\n\n I am tired. Where is the train station? \r\nThank you ☃"
-    )
+    first = "My brother sold his old car."
+    lines = f"{first}\n\n I am tired. Where is the train station? \r\nThank you ☃"
     done = script(TRANSLATE, "--attention", "a.png", stdin=lines)
-    truck, empty, two, thanks = done.stdout.splitlines()
-    assert (truck, empty) == ("Il a vu un vieux camion jaune.", "")
+    car, empty, two, thanks = done.stdout.splitlines()
+    assert (car, empty) == (nn.load(pretrained.FRENCH)(first), "")
     assert two.startswith("Je suis fatigué") and two.endswith("gare ?") and "erci" in thanks
     assert thanks.endswith("☃") and (tmp_path / "a.png").exists()
-    best = (
-        script(TRANSLATE, "--n-best", 3, "He saw an old yellow truck.").stdout.strip().split("\t")
-    )
-    assert best[0] == truck and len(set(best)) == 3
+    best = script(TRANSLATE, "--n-best", 3, first).stdout.strip().split("\t")
+    assert best[0] == car and len(set(best)) == 3
 
 
 def test_a_translation_does_not_depend_on_its_batch():

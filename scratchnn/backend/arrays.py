@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from scratchnn.backend import processes
 from scratchnn.backend.device import Array, current, xp
@@ -15,6 +16,7 @@ from scratchnn.backend.gpu import cublas
 from scratchnn.backend.planning import Plan, Product
 from scratchnn.backend.tape import by_numpy
 from scratchnn.backend.tracing import Symbol, UntraceableError, View
+lazy from scratchnn.backend.cpu.program import Program, stacked_products
 
 SMALL_TABLE = 256  # rows. Up to here, a product with one-hot rows is the faster way to add to them
 
@@ -62,8 +64,6 @@ def _record_stack(call: Any, arrays: list[Array]) -> Recording:
         raise UntraceableError("these are not two stacks of matrices that fit")
 
     def finish() -> Runner:
-        from scratchnn.backend.cpu.program import Program, stacked_products
-
         plan, shape = Plan(2, trace.dtype), (*a.shape[:-1], b.shape[-1])
         out = plan.new_array(*shape), shape, [int(np.prod(shape[k + 1 :])) for k in range(a.ndim)]
         each: Any = [out, (0, a.shape, strides_of(a)), (1, b.shape, strides_of(b))]
@@ -175,8 +175,6 @@ def random_generator() -> Any:
 
 @functools.cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 

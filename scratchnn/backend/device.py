@@ -1,9 +1,8 @@
 """Choosing the device, and moving arrays to and from it."""
 
-import importlib.util
-import os
+import functools
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from scratchnn.backend.gpu.cublas import gemm
 from scratchnn.errors import DeviceError, InputError
 from scratchnn.notices import notify
 
-Array: TypeAlias = np.ndarray[Any, Any]  # on a GPU it is CuPy's, which has the same interface
+type Array = np.ndarray[Any, Any]  # on a GPU it is CuPy's, which has the same interface
 
 MODES = (
     "plain",  # NumPy or CuPy as it comes: one operation at a time
@@ -33,27 +32,30 @@ INSTALL_ADVICE = (
 np.empty(31 << 20, np.uint8)
 
 
-MAX_THREADS = 32
-CAN_COMPILE = importlib.util.find_spec("llvmlite") is not None
+@functools.cache
+def can_compile() -> bool:
+    """Whether generated machine code can run on this computer's CPU."""
+    try:
+        from llvmlite.binding import check_jit_execution
 
-
-def usable_cores() -> int:
-    """Those that this process may run on, or its share of them under MPI; or OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = min(cores or 1, max((os.cpu_count() or 1) // processes.world.local_size, 1))
-    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores, int(asked) if asked.isdecimal() and int(asked) else MAX_THREADS)
+        check_jit_execution()
+    except ImportError:  # llvmlite has no build for some platforms
+        return False
+    except OSError as error:
+        notify(f"using plain NumPy, which is slower, because no code can be compiled: {error}")
+        return False
+    return True
 
 
 @dataclass
 class _Current:
     module: Any = np
     gpu: bool = False
-    fuse: bool = CAN_COMPILE
-    replay: bool = CAN_COMPILE
+    fuse: bool = False
+    replay: bool = False
 
 
-current = _Current()
+current = _Current(fuse=can_compile(), replay=can_compile())
 
 
 class _ArrayModule:
@@ -86,7 +88,7 @@ def set_device(device: str = "auto", *, mode: str = DEFAULT_MODE) -> str:
             if getattr(error.__cause__, "name", "") != "cupy":  # CuPy is there, so a GPU was meant
                 notify(f"using the CPU: {error}")
     current.module, current.gpu = module, module is not np
-    current.fuse = (current.gpu or CAN_COMPILE) and mode != "plain"
+    current.fuse = (current.gpu or can_compile()) and mode != "plain"
     current.replay = current.fuse and mode == "replayed"
     vars(xp).clear()
     return get_device()
@@ -133,7 +135,15 @@ def address_of(x: Any) -> int:
 
 def to_cpu(x: Any) -> np.ndarray:
     """`x` as a NumPy array. Reading from the GPU waits for all the work queued on it."""
-    return x if type(x) is np.ndarray else np.asarray(x.get() if is_on_gpu(x) else x)
+    if type(x) is np.ndarray:
+        return x
+    try:
+        return np.asarray(x.get() if is_on_gpu(x) else x)
+    except ValueError as error:
+        raise InputError(
+            "the rows have different lengths, so they do not form an array. "
+            "For rows of token ids, scratchnn.pad(rows) makes them equally long"
+        ) from error
 
 
 def to_gpu(x: Any) -> Array:

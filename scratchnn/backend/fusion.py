@@ -10,7 +10,7 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from scratchnn.backend.device import Array, current, xp
 from scratchnn.backend.nested import NESTS, leaves, map_leaves
@@ -26,16 +26,17 @@ from scratchnn.backend.tracing import (
     View,
     view_of,
 )
+lazy from scratchnn.backend.cpu import program as cpu_program
+lazy from scratchnn.backend.gpu import program as gpu_program
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Runner = Callable[[list[Array]], Any]  # from a call's arrays to its result
+type Runner = Callable[[list[Array]], Any]  # from a call's arrays to its result
 
 MAX_PROGRAMS = 4096  # one for each function and combination of shapes; they share their kernels
 WATCHING = {"print", "breakpoint", "set_trace", "append"}  # code that names these wants numbers
 CONSTANTS = {type(None), bool, int, float, str, type, FunctionType}
 
 
-def fused(function: Function) -> Function:
+def fused[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function of arrays for compiling. Arguments and results may be nested in tuples.
 
     An argument that is written to must not overlap another. A function that does something the
@@ -113,8 +114,7 @@ def _compile(record: Any, args: Any, arrays: list[Array], earlier: _Entry | None
 
 def is_debugging() -> bool:
     """Then a breakpoint may be waiting in a cell. Colab always has a debugger attached."""
-    monitoring = getattr(sys, "monitoring", None)  # what debuggers use from Python 3.12 on
-    is_watched = sys.gettrace() or (monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID))
+    is_watched = sys.gettrace() or sys.monitoring.get_tool(sys.monitoring.DEBUGGER_ID)
     return bool(is_watched) and not current.gpu and "google.colab" not in sys.modules
 
 
@@ -181,12 +181,8 @@ def _record(call: Any, arrays: list[Array]) -> Recording:
 
 def runner(plan: Plan, places: Any) -> Runner:
     """`places` is the result, with each array's number in the plan in place of the array."""
-    if current.gpu:
-        from scratchnn.backend.gpu.program import Program
-    else:
-        from scratchnn.backend.cpu.program import Program  # type: ignore[assignment]
-
-    run, pick = Program(plan).run, _picker(places)
+    program = gpu_program.Program if current.gpu else cpu_program.Program
+    run, pick = program(plan).run, _picker(places)
     return lambda arrays: pick(run(arrays))
 
 

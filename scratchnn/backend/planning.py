@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from scratchnn.backend.tracing import ELEMENTWISE, Node, UntraceableError, View
 
 REDUCTIONS = ("sum", "max")
-Instruction = tuple[Any, ...]  # its name, then the places of its operands in the kernel's code
+type Instruction = tuple[Any, ...]  # its name, then the places of its operands in the kernel's code
 
 
 class Kernel(NamedTuple):
@@ -42,7 +42,7 @@ class Reduction(NamedTuple):
     x: View
 
 
-Stage = Kernel | Product | Reduction
+type Stage = Kernel | Product | Reduction
 
 
 class Plan:

@@ -6,13 +6,12 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy from threadpoolctl import threadpool_info, threadpool_limits
 
 from scratchnn.errors import DeviceError
-
-Value = TypeVar("Value")
 
 SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")  # set by MPICH's and Open MPI's mpiexec
 
@@ -25,11 +24,11 @@ class World:
         self.local_rank, self.local_size = 0, 1  # among the ranks on this machine
         self.communicator: Any = None
 
-    def broadcast(self, value: Value) -> Value:
+    def broadcast[Value](self, value: Value) -> Value:
         """Rank 0's value, on every rank."""
         return self.communicator.bcast(value) if self.size > 1 else value
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         """Every rank's value, on every rank."""
         return self.communicator.allgather(value) if self.size > 1 else [value]
 
@@ -56,7 +55,6 @@ def data_parallel() -> Iterator[World]:
         return
     try:
         from mpi4py import MPI
-        from threadpoolctl import threadpool_info, threadpool_limits
     except (ImportError, RuntimeError) as error:
         advice = f"pip install mpi4py {'impi-rt' if sys.platform == 'win32' else 'mpich'}"
         raise DeviceError(

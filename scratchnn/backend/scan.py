@@ -87,7 +87,7 @@ def _record(call: Any, arrays: list[Array]) -> Recording:
             first_copies.append((first.place, view))
         views.append(view)
         shapes.append(x.shape[::2] if is_a_sequence else x.shape)
-    symbols = list(map(trace.argument, views, shapes))
+    symbols = list(map(trace.argument, views, shapes, strict=True))
     next_state, outputs = on_symbols(step, (state, sequences, *fixed), symbols)
 
     def finish() -> Runner:

@@ -14,7 +14,7 @@ from scratchnn.backend.nested import leaves
 
 MAX_BYTES = 8 << 20  # a larger step would gain nothing, and its tape would hold on to the memory
 
-_tape: ContextVar["Tape | None"] = ContextVar("tape", default=None)
+_tape: ContextVar[Tape | None] = ContextVar("tape", default=None)
 current_tape = _tape.get
 
 

@@ -37,10 +37,10 @@ class View(NamedTuple):
     flip: int = 0
 
     @property
-    def T(self) -> "View":
+    def T(self) -> View:
         return View(self.array, self.columns, self.rows, self.across, self.down, *self[5:])
 
-    def part(self, start: int, columns: int) -> "View":
+    def part(self, start: int, columns: int) -> View:
         return self._replace(columns=columns, offset=self.offset + start * self.across)
 
 
@@ -76,10 +76,10 @@ class Trace:
             self.nodes.append(node)
         return self._places[node]
 
-    def argument(self, view: View, shape: tuple[int, ...]) -> "Symbol":
+    def argument(self, view: View, shape: tuple[int, ...]) -> Symbol:
         return Symbol(self, self.add("view", (), view.rows, view.columns, view), shape)
 
-    def symbol(self, value: Any) -> "Symbol":
+    def symbol(self, value: Any) -> Symbol:
         if isinstance(value, Symbol) and value.trace is self:
             return value
         if type(value) in (int, float, self.dtype.type):  # any other would change NumPy's type
@@ -112,7 +112,7 @@ class Symbol(NDArrayOperatorsMixin):
     def node(self) -> Node:
         return self.trace.nodes[self.place]
 
-    def _new(self, name: str, operands: "list[Symbol]", shape: tuple[int, ...]) -> "Symbol":
+    def _new(self, name: str, operands: list[Symbol], shape: tuple[int, ...]) -> Symbol:
         if name != "matmul" and any(x.node.name == "T" for x in operands):
             raise UntraceableError("a transpose can only go into a product")
         if name not in ELEMENTWISE and any(x.node.name in COMPARISONS for x in operands):
@@ -121,11 +121,11 @@ class Symbol(NDArrayOperatorsMixin):
         place = self.trace.add(name, tuple(x.place for x in operands), *matrix)
         return Symbol(self.trace, place, shape)
 
-    def _viewed(self, view: "Symbol") -> "Symbol":
+    def _viewed(self, view: Symbol) -> Symbol:
         self.is_shared = view.is_shared = True
         return view
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> "Symbol":
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Symbol:
         name, operands = ufunc.__name__, [self.trace.symbol(x) for x in inputs]
         if method != "__call__" or name not in {*ELEMENTWISE, "matmul"} or set(options) - {"out"}:
             raise UntraceableError(f"there is no translation of {name}")
@@ -142,7 +142,7 @@ class Symbol(NDArrayOperatorsMixin):
             result = target
         return result
 
-    def _reduced(self, name: str, axis: int, keepdims: bool) -> "Symbol":
+    def _reduced(self, name: str, axis: int, keepdims: bool) -> Symbol:
         if self.ndim and axis in (-1, self.ndim - 1) and keepdims:
             return self._new(name, [self], (*self.shape[:-1], 1))
         if (name, axis, self.ndim, keepdims) != ("sum", 0, 2, False):
@@ -150,30 +150,30 @@ class Symbol(NDArrayOperatorsMixin):
         ones = self.trace.add("number", (), 1, len(self), (1.0).hex())
         return self._new("matmul", [Symbol(self.trace, ones, ()), self], self.shape[1:])
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Symbol":
+    def sum(self, axis: int, keepdims: bool = False) -> Symbol:
         return self._reduced("sum", axis, keepdims)
 
-    def max(self, axis: int, keepdims: bool = False) -> "Symbol":
+    def max(self, axis: int, keepdims: bool = False) -> Symbol:
         return self._reduced("max", axis, keepdims)
 
-    def mean(self, axis: int, keepdims: bool = False) -> "Symbol":
+    def mean(self, axis: int, keepdims: bool = False) -> Symbol:
         return self.sum(axis, keepdims) / self.shape[axis]
 
     @property
-    def T(self) -> "Symbol":
+    def T(self) -> Symbol:
         rows, columns = self.shape
         if self.node.name == "T":
             return self._viewed(Symbol(self.trace, self.node.operands[0], (columns, rows)))
         return self._viewed(self._new("T", [self], (columns, rows)))
 
-    def join(self, *others: Any) -> "Symbol":
+    def join(self, *others: Any) -> Symbol:
         """Side by side."""
         parts = [self, *map(self.trace.symbol, others)]
         if any(not x.shape or x.shape[:-1] != self.shape[:-1] for x in parts):
             raise UntraceableError("the parts differ in their rows")
         return self._new("join", parts, (*self.shape[:-1], sum(x.shape[-1] for x in parts)))
 
-    def __getitem__(self, index: tuple[Any, slice]) -> "Symbol":
+    def __getitem__(self, index: tuple[Any, slice]) -> Symbol:
         rows, columns = index
         start, stop, step = columns.indices(self.shape[-1])
         all_rows = rows is Ellipsis or (rows == slice(None) and self.ndim == 2)

@@ -16,7 +16,7 @@ USUAL_WORK = 7.5e12  # weights × tokens in a run whose length is not given: a f
 ONSET = 1.5  # epochs that need no dropout
 ROOMY = 0.5  # weights for each token of the data, from which a model can learn it by heart
 
-Trial = Callable[[], tuple[TrainingStep, Batches]]
+type Trial = Callable[[], tuple[TrainingStep, Batches]]
 
 
 @dataclass

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scratchnn.cli.script import number
 from scratchnn.errors import InputError
@@ -14,9 +14,6 @@ from scratchnn.pipelines.solver import Solver
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
 from scratchnn.pretrained import SHIPPED
-
-Recipe = TypeVar("Recipe")
-Wanted = TypeVar("Wanted")
 
 COUNT, POSITIVE, SHARE = number(int, 1), number(float, 0, above=True), number(float, 0, 1)
 CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
@@ -87,7 +84,7 @@ def add_run_options(parser: argparse.ArgumentParser, job: str, usual_length: str
     )
 
 
-def with_options(recipe: Recipe, args: argparse.Namespace) -> Recipe:
+def with_options[Recipe](recipe: Recipe, args: argparse.Namespace) -> Recipe:
     """The recipe, with whichever of its fields the user gave."""
     settings: Any = recipe
     given = {k: v for k, v in vars(args).items() if k in vars(settings) and v is not None}
@@ -106,13 +103,13 @@ def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
     )
 
 
-def chosen_model(args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
+def chosen_model[Wanted](args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
     if args.model is None:
         notify(f"model: the shipped {args.shipped} model; --model chooses another")
     return open_model(SHIPPED[args.shipped] if args.model is None else args.model, kind)
 
 
-def model_to_go_on_from(path: str, kind: type[Wanted], shape_options: list[str]) -> Wanted:
+def model_to_go_on_from[Wanted](path: str, kind: type[Wanted], shape_options: list[str]) -> Wanted:
     """For --init. `shape_options` are those given that would change the model's shape."""
     if shape_options:
         flag = shape_options[0].replace("_", "-")
@@ -120,7 +117,7 @@ def model_to_go_on_from(path: str, kind: type[Wanted], shape_options: list[str])
     return open_model(path, kind)
 
 
-def open_model(path: str | Path, kind: type[Wanted]) -> Wanted:
+def open_model[Wanted](path: str | Path, kind: type[Wanted]) -> Wanted:
     """`path` may also be a shipped model's name."""
     is_there = is_published(path) or Path(path).is_file() or (Path(path) / FILE_NAME).is_file()
     loaded = load(path if is_there else SHIPPED.get(str(path), path))

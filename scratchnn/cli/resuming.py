@@ -7,17 +7,15 @@ import shlex
 import sys
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
 from scratchnn.pipelines.model_file import load
 
-Recipe = TypeVar("Recipe")
-
 OPTIONS_FILE = "options.json"
 RESULTS = ("metrics.json", "curves.png", "compare.png")  # written only when a run ends
-FREE_TO_CHANGE = {"device", "gpu_mode", "checkpoint_seconds"}
+FREE_TO_CHANGE = {"device", "mode", "checkpoint_seconds"}
 PATHS = {"data", "valid", "test", "init"}
 
 
@@ -42,7 +40,7 @@ def new_record(args: argparse.Namespace, recipe: Any, test_data: Any) -> dict[st
     }
 
 
-def as_it_began(recipe: Recipe, args: argparse.Namespace) -> Recipe:
+def as_it_began[Recipe](recipe: Recipe, args: argparse.Namespace) -> Recipe:
     """A resumed run keeps its recipe, even if the defaults have changed since."""
     if not args.resume:
         return recipe

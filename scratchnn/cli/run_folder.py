@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+lazy import filelock
+
 from scratchnn.backend.processes import world
 from scratchnn.cli.resuming import OPTIONS_FILE, new_record, read_record
 from scratchnn.cli.script import at_the_end
@@ -111,8 +113,6 @@ def new_run_folder(out: str | None, name: str) -> Path:
 
 def _locked(path: Path) -> Any:
     """The system lets go of the lock when the process ends, however it ends."""
-    import filelock
-
     lock = filelock.FileLock(path / ".lock")
     try:
         lock.acquire(blocking=False)

@@ -130,8 +130,6 @@ def new_parser(description: str | None, *, fresh: bool = False) -> argparse.Argu
     )
     parser.add_argument(
         "--mode",
-        "--gpu-mode",
-        dest="gpu_mode",
         choices=MODES,
         default=DEFAULT_MODE,
         help=f"plain compiles nothing (default: {DEFAULT_MODE})",
@@ -151,7 +149,7 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
         args.seed = secrets.randbelow(1_000_000)
         notify(f"seed: {args.seed}; --seed repeats it")
     args.clock = Clock()
-    set_device(args.device, mode=args.gpu_mode)
+    set_device(args.device, mode=args.mode)
     notify(f"device: {describe_device()}")
     np.random.seed(args.seed)
     return args

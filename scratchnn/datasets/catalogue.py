@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import pooch
+
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.shipped import corpus_path
@@ -39,8 +41,6 @@ def open_sources(sources: Sequence[str | Path], kind: str, encoding: str) -> lis
 
 def fetch(name: str, item: str = "") -> list[Path]:
     """A corpus's files, downloaded if the cache lacks them. `item` picks a book or a language."""
-    import pooch
-
     entry = entries()[name]
     if item and not re.fullmatch(entry.get("others", ""), item):
         example = f", such as {name}:{next(iter(entry['items']))}" if "others" in entry else ""
@@ -51,8 +51,6 @@ def fetch(name: str, item: str = "") -> list[Path]:
 
 
 def _retrieve(url: str, sha256: str | None, folder: Path, entry: dict[str, Any]) -> Path:
-    import pooch
-
     path = folder / url.rpartition("/")[2]
 
     def download(url: str, partial: str, _: Any, *, check_only: Any = None) -> None:

@@ -13,7 +13,7 @@ from scratchnn.errors import InputError
 from scratchnn.notices import notify
 from scratchnn.text.cleaning import clean
 from scratchnn.text.files import Document
-from scratchnn.text.formats import is_table, refuse_markup
+from scratchnn.text.formats import is_table, refuse_other_formats
 from scratchnn.text.items import is_a_list, lines_of
 from scratchnn.text.poems import split_poems
 from scratchnn.text.tables import read_columns
@@ -23,7 +23,7 @@ MAX_HELD_OUT = 200_000  # characters, for each
 MIN_LENGTH = 200
 MAX_DOCUMENTS = 20  # up to this many, each gives its own ending to be held out
 
-Sources = Sequence[str | Path]
+type Sources = Sequence[str | Path]
 
 
 class TextSplits(NamedTuple):
@@ -41,8 +41,8 @@ def read_corpus(
     """Each text ends in one line end. A table's rows become poems or paragraphs."""
     documents = []
     for document in open_sources(sources, "text", encoding):
-        if not raw:
-            refuse_markup(document, ", or give --raw to learn the file as it is")
+        if columns or not raw:
+            refuse_other_formats(document, ", or give --raw alone to learn the file as it is")
         if columns or (is_table(document) and not raw):
             table = read_columns(document, 1, columns)
             rows = ["\n".join(row.cells).strip() for row in table.rows]

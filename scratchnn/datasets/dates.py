@@ -1,7 +1,5 @@
 """Dates as people write them, to be put in ISO form."""
 
-from __future__ import annotations
-
 from datetime import date
 
 import numpy as np

@@ -11,7 +11,7 @@ from scratchnn.datasets.tasks import Splits, split_pairs
 from scratchnn.errors import InputError
 from scratchnn.notices import notify, some
 from scratchnn.text.files import Document
-from scratchnn.text.formats import is_table, refuse_markup
+from scratchnn.text.formats import is_table, refuse_other_formats
 from scratchnn.text.headings import meaning
 from scratchnn.text.readers import MAX_LINE_LENGTH, Pair
 from scratchnn.text.rows import has_tabs
@@ -43,7 +43,7 @@ class PairReader:
 
     def _pairs(self, documents: list[Document]) -> list[Pair]:
         for document in documents:
-            refuse_markup(document)
+            refuse_other_formats(document)
         if len(documents) == 1 or self.columns or all(map(_has_columns, documents)):
             tables = [read_columns(document, 2, self.columns) for document in documents]
             headers = {tuple(name.casefold() for name in table.names) for table in tables} - {()}

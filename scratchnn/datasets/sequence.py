@@ -13,7 +13,7 @@ from scratchnn.text.files import read_documents
 from scratchnn.text.fixed_width import FixedWidth, characters_in
 from scratchnn.text.readers import SEPARATOR, Pair, questions_in
 
-Split = tuple[np.ndarray, np.ndarray]
+type Split = tuple[np.ndarray, np.ndarray]
 
 # What stands in for the book's files: the task, its generator, and the order in which the book's
 # file numbers its characters, so that weights trained on that file still fit.

@@ -1,7 +1,5 @@
 """Square roots to four significant digits, with or without the working."""
 
-from __future__ import annotations
-
 import math
 import re
 

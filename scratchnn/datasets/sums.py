@@ -1,7 +1,5 @@
 """Additions and subtractions."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

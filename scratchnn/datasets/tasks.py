@@ -1,7 +1,5 @@
 """The arithmetic chapter's tasks: where questions come from, and how they are split."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

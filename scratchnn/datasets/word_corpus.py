@@ -10,7 +10,7 @@ from scratchnn.errors import InputError
 from scratchnn.text.levels import learn_tokenizer
 from scratchnn.text.tokenizer import Tokenizer
 
-Loaded = tuple[np.ndarray, dict[str, int], dict[int, str]]  # corpus, word_to_id, id_to_word
+type Loaded = tuple[np.ndarray, dict[str, int], dict[int, str]]  # corpus, word_to_id, id_to_word
 
 
 def load_words(data_type: str, source: str | Path, encoding: str) -> Loaded:

@@ -5,4 +5,6 @@ from typing import Any
 
 from scratchnn.backend import Array
 
-Step = Callable[[Any, Array], tuple[Array, Any]]  # state, ids (N,) -> scores (N, V), next state
+# A step takes a state and one token id for each row, (N,). It returns the scores of the next
+# token, (N, V), and the next state.
+type Step = Callable[[Any, Array], tuple[Array, Any]]

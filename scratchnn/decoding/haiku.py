@@ -27,7 +27,7 @@ class Place(NamedTuple):
     left: int = PATTERN[0]  # syllables that the line needs, before `word` is counted
     word: str = ""  # as much of it as is written; or a space, if one has to come next
 
-    def after_word(self, count: int) -> tuple[str, "Place"]:
+    def after_word(self, count: int) -> tuple[str, Place]:
         """The character that follows a whole word of `count` syllables, and the place after it."""
         if count < self.left:
             return " ", Place(self.line, self.left - count)
@@ -143,4 +143,4 @@ class HaikuRules:
             if 0 < len(left) < len(going):
                 state = take_rows(state, to_device(np.array(left)))
             going, ids = [going[k] for k in left], ids[left]
-        return list(map(Draft, texts, written, log_chance.tolist(), total.tolist()))
+        return list(map(Draft, texts, written, log_chance.tolist(), total.tolist(), strict=True))

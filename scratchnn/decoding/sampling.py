@@ -43,6 +43,10 @@ class Sampler:
         self.top_k, self.top_p = top_k and min(top_k, vocab_size), top_p
         self.generator = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
 
+    def can_draw(self, scores: np.ndarray) -> bool:
+        """Whether any token that is not skipped has a finite score. `scores` is (V,)."""
+        return bool(np.isfinite(np.delete(scores, self.skipped)).any())
+
     def draw(self, scores: np.ndarray) -> np.ndarray:
         """(N, V) -> ids, (N,)."""
         scores = scores.copy()

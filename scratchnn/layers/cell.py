@@ -8,7 +8,7 @@ from typing import Any
 
 from scratchnn.backend import Array, concatenate
 
-State = Sequence[Array]  # (h,) or (h, c), each (N, H)
+type State = Sequence[Array]  # (h,) or (h, c), each (N, H)
 
 
 def split(a: Array, parts: int) -> list[Array]:

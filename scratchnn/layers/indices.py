@@ -1,13 +1,14 @@
 """Token ids and sequence lengths: checking them, and turning lengths into masks."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array, fused, may_be_true, to_cpu, to_device, xp
+from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
 
 PADDING = -1  # in a model's xs and ts: nothing to read, nothing to predict
@@ -16,27 +17,38 @@ _already_checked = ContextVar("already_checked", default=False)
 is_checked = _already_checked.get
 
 
+def as_array(values: Any) -> Array:
+    """Turn a list into a NumPy array. An array stays on the device where it is."""
+    return values if is_on_gpu(values) else to_cpu(values)
+
+
+def refuse_if_any(is_wrong: np.ndarray, values: np.ndarray, rule: str) -> None:
+    """Raise an error that states the rule, and names the first value that breaks it."""
+    if is_wrong.any():
+        place = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
+        where = f", in row {place[0]}" if place else ""
+        raise InputError(f"{rule}, but one is {values[place]}{where}")
+
+
 def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None) -> np.ndarray:
-    """Integers from 0 to `stop - 1`, on the host. NumPy and CuPy would both wrap a bad index."""
+    """Check on the host that the values are integers from 0 to `stop - 1`, and return them.
+
+    Without this check, NumPy would read a negative index from the end, and CuPy any bad index.
+    """
     array = to_cpu(values)
     if array.dtype.kind not in "iu":
         raise InputError(f"{name} must be integers, not {array.dtype}")
-    array = array.astype(np.int64, copy=False)  # NumPy 2.0 can crash comparing bytes with -1
-    if array.size and array.min() >= 0 and array.max() < stop:
-        return array
-    wrong = (array < 0) | (array >= stop)
-    if ignore is not None:
-        wrong &= array != ignore
-    if wrong.any():
-        raise InputError(f"{name} must lie between 0 and {stop - 1}, but one is {array[wrong][0]}")
+    if array.size and not (array.min() >= 0 and array.max() < stop):
+        is_wrong = ((array < 0) | (array >= stop)) & (True if ignore is None else array != ignore)
+        refuse_if_any(is_wrong, array, f"{name} must lie between 0 and {stop - 1}")
     return array
 
 
 def take_indices(name: str, values: Any, stop: int, *, ignore: int | None = None) -> Array:
-    """The same, on the device."""
+    """Check the values as `check_range` does, and move them to the device."""
     if is_checked():
         return to_device(values)
-    return to_device(check_range(name, values, stop, ignore=ignore))
+    return to_device(check_range(name, values, stop, ignore=ignore), np.int64)
 
 
 @contextlib.contextmanager
@@ -62,9 +74,28 @@ def _before(lengths: Array, T: int) -> Array:
     return xp.arange(T) < lengths[:, None]
 
 
+def pad(
+    rows: Iterable[Sequence[int]], width: int | None = None, value: int = PADDING
+) -> np.ndarray:
+    """Turn rows of token ids of different lengths into one array, (N, T), padded at the end.
+
+    T is `width`, or by default the length of the longest row.
+    """
+    rows = list(rows)
+    lengths = np.array([len(row) for row in rows], int)
+    ids = np.array([token_id for row in rows for token_id in row])
+    if ids.size and (ids.dtype.kind not in "iu" or ids.ndim > 1):
+        raise InputError("pad takes rows of token ids, which are whole numbers")
+    width = int(lengths.max(initial=0)) if width is None else width
+    refuse_if_any(lengths > width, lengths, f"the lengths of the rows must be at most {width}")
+    padded = np.full((len(rows), width), value, np.int32)
+    padded[np.arange(width) < lengths[:, None]] = ids
+    return padded
+
+
 def lengths_of(ids: Array) -> Array:
     """(N, T) ids, padded at the end with -1 -> the number of real steps in each row, (N,)."""
-    present = (ids if hasattr(ids, "shape") else np.asarray(ids)) >= 0
+    present = as_array(ids) >= 0
     if not is_checked() and to_cpu(present[:, 1:] > present[:, :-1]).any():
         raise InputError(f"padding ({PADDING}) may only come at the end of a row")
     return present.sum(axis=1)
@@ -72,7 +103,7 @@ def lengths_of(ids: Array) -> Array:
 
 def lengths_if_padded(ids: Array) -> Array | None:
     """The layers take None to mean that every row is full."""
-    ids = ids if hasattr(ids, "shape") else np.asarray(ids)
+    ids = as_array(ids)
     return (
         lengths_of(ids)
         if ids.ndim == 2 and ids.dtype.kind == "i" and may_be_true(ids < 0)

@@ -11,7 +11,7 @@ from scratchnn.layers.activations import log_softmax, sigmoid
 from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.base import Layer, expect_shape, rows
 from scratchnn.layers.composite import Composite
-from scratchnn.layers.indices import PADDING, take_indices
+from scratchnn.layers.indices import PADDING, as_array, is_checked, refuse_if_any, take_indices
 from scratchnn.layers.walk import for_use
 
 
@@ -119,7 +119,7 @@ class MeanSquaredError(Layer):
 
 def take_targets(t: Any, scores_shape: tuple[int, ...], ignore_label: int | None) -> Array:
     """For each row of scores, an id; or a row of probabilities, or of zeros where it is padding."""
-    t = t if hasattr(t, "shape") else np.asarray(t)
+    t = as_array(t)
     if scores_shape[-1] == 1:
         raise InputError("a softmax of one score is always 1: give two, or use SigmoidWithLoss")
     if t.shape == scores_shape:
@@ -155,6 +155,9 @@ class SigmoidWithLoss(Layer):
     """Scores and labels (0 or 1), both (N,) -> the mean of -t log y - (1 - t) log(1 - y)."""
 
     def forward(self, x: Array, t: Array) -> Array:
+        if not is_checked():
+            labels = to_cpu(t)
+            refuse_if_any((labels < 0) | (labels > 1), labels, "labels must lie between 0 and 1")
         x, t = to_device(x), to_device(t)
         if x.size != t.size:
             raise InputError(f"SigmoidWithLoss: scores {x.shape} and labels {t.shape} do not match")

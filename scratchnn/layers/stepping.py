@@ -11,7 +11,7 @@ from scratchnn.layers.indices import already_checked
 from scratchnn.layers.state import Carrier
 from scratchnn.layers.walk import for_use, walk
 
-States = Sequence[Any] | None  # one for each layer that carries a state; None is the very start
+type States = Sequence[Any] | None
 
 
 def carriers(network: Any) -> list[Any]:

@@ -121,7 +121,7 @@ def check_ids(name: str, ids: Any, V: int, *shape: int | str) -> np.ndarray:
     """A batch of ids, or PADDING, on the host."""
     array = check_range(f"the ids in {name}", ids, V, ignore=PADDING)
     expect_shape(name, array, *shape)
-    return array
+    return array.astype(np.int64, copy=False)
 
 
 def check_fixed(name: str, size: int) -> int:

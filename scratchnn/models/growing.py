@@ -1,17 +1,15 @@
 """Giving a trained model more tokens, so that it can go on learning from new text."""
 
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
 from scratchnn.models.architecture import to_be_loaded
 from scratchnn.models.base import Model
 
-Kind = TypeVar("Kind", bound=Model)
 
-
-def with_vocabulary(model: Kind, vocab_size: int, **changes: Any) -> Kind:
+def with_vocabulary[Kind: Model](model: Kind, vocab_size: int, **changes: Any) -> Kind:
     """A copy whose further tokens start untrained, and rare. `changes` may set dropout and such."""
     if vocab_size < model.vocab_size:
         raise InputError(f"a vocabulary of {model.vocab_size:,} cannot shrink to {vocab_size:,}")
@@ -25,7 +23,7 @@ def with_vocabulary(model: Kind, vocab_size: int, **changes: Any) -> Kind:
     return grown
 
 
-def with_shared_vocabulary(model: Kind, vocab_size: int, **changes: Any) -> Kind:
+def with_shared_vocabulary[Kind: Model](model: Kind, vocab_size: int, **changes: Any) -> Kind:
     """The same for a translation model with one embedding, whose last token has to stay last."""
     grown = with_vocabulary(model, vocab_size, target_vocab_size=vocab_size, **changes)
     swapped = [model.vocab_size - 1, vocab_size - 1]

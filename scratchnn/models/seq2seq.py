@@ -135,7 +135,7 @@ class Seq2seq(Model):
         self.encoder.backward(dh)
 
     def count_targets(self, ts: np.ndarray) -> int:
-        return super().count_targets(ts[:, 1:])
+        return super().count_targets(ts[..., 1:])
 
     def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
         """The answer to one question, (1, S), without its start token."""

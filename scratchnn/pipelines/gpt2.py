@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import safetensors
 
 from scratchnn.errors import InputError
 from scratchnn.layers.tied import assign, distinct
 from scratchnn.models.architecture import to_be_loaded
 from scratchnn.models.transformer import TransformerLM
 from scratchnn.pipelines.writer import Writer
-from scratchnn.text.byte_pairs import NEEDS_THE_EXTRA, BytePairs
+from scratchnn.text.byte_pairs import NEEDS_THE_EXTRA, BytePairs, rules_from
 
 PREFIX = "hf:"
 FILES = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", "model*.safetensors"]
@@ -62,8 +63,6 @@ def _read_config(folder: Path, name: str) -> dict[str, Any]:
 
 def load_gpt2(source: str | Path) -> Writer:
     """`source` is a folder, or hf: and a name on Hugging Face."""
-    import safetensors
-
     name = str(source).removeprefix(PREFIX)
     folder = download(name) if str(source).startswith(PREFIX) else Path(source)
     config, paths = _read_config(folder, name), sorted(folder.glob(FILES[-1]))
@@ -134,8 +133,4 @@ def _tokenizer_rules(folder: Path, name: str) -> str:
     parts = [folder / "vocab.json", folder / "merges.txt"]
     if not all(path.is_file() for path in parts):
         raise InputError(f"{name} has no tokenizer.json, nor vocab.json and merges.txt")
-    try:
-        from tokenizers import ByteLevelBPETokenizer
-    except ImportError as error:
-        raise InputError(NEEDS_THE_EXTRA) from error
-    return str(ByteLevelBPETokenizer(*map(str, parts)).to_str())
+    return rules_from(*parts)

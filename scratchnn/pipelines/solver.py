@@ -16,6 +16,7 @@ from scratchnn.text.fixed_width import FixedWidth, characters_in
 from scratchnn.text.readers import SEPARATOR, Pair
 
 BATCH_SIZE = 256
+OTHER_START = "\x02"  # ASCII's "start of text" begins the answers if the questions contain "_"
 
 
 def text_formats(
@@ -24,7 +25,8 @@ def text_formats(
     """The formats of questions and of answers that fit `pairs`. They share one vocabulary."""
     padding, least = (TASKS[task].padding, TASKS[task].widths) if task else (" ", (0, 0))
     widths = [max(least[side], *(len(pair[side]) for pair in pairs)) for side in (0, 1)]
-    token = SEPARATOR if start else ""
+    is_taken = any(SEPARATOR in question for question, _ in pairs)
+    token = (OTHER_START if is_taken else SEPARATOR) if start else ""
     characters = "".join(sorted(characters_in([padding, token, *map("".join, pairs)])))
     return (
         FixedWidth(characters, widths[0], padding, reverse=reverse),
@@ -68,7 +70,7 @@ class Solver:
         question = unicodedata.normalize("NFC", question).strip()
         if not question:
             raise InputError("a question is empty")
-        if SEPARATOR in question:
+        if self.answers.start == SEPARATOR and SEPARATOR in question:
             raise InputError(f"{question[:40]!r} has a {SEPARATOR!r}: give the question alone")
         return TASKS[self.task].tidy(question) if self.task else question
 

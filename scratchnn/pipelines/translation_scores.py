@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from sacrebleu.metrics import BLEU, CHRF
 
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
@@ -18,8 +19,6 @@ def eval_translation(
     translator: Translator, pairs: Sequence[Pair], **options: Any
 ) -> dict[str, float]:
     """sacreBLEU, chrF and exact match. A source that comes several times has several references."""
-    from sacrebleu.metrics import BLEU, CHRF
-
     references: dict[str, list[str]] = {}
     for source, target in pairs:
         references.setdefault(source, []).append(CLEANINGS[translator.clean](target))

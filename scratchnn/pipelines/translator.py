@@ -10,7 +10,7 @@ import numpy as np
 from scratchnn.backend import to_cpu
 from scratchnn.decoding.beam import Hypothesis
 from scratchnn.errors import InputError
-from scratchnn.layers.indices import PADDING
+from scratchnn.layers.indices import pad
 from scratchnn.layers.walk import for_use
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.models.base import check_fixed
@@ -24,7 +24,6 @@ from scratchnn.text.readers import Pair
 from scratchnn.text.sentences import (
     CLEANINGS,
     SourceStyle,
-    repeats,
     split_sentences,
     tidy,
     without_pictures,
@@ -36,9 +35,8 @@ BEAM = 5
 LENGTH_PENALTY = 1.0
 BATCH_TOKENS = 4096  # of source, counted once for each place in the beam
 SLIP = 1.0  # taken from a translation's score for each mark that it forgets or makes up
-STUTTER = 0.2  # and for each long word that it says twice, as in "un camion de camion"
 
-Ids = list[int]
+type Ids = list[int]
 
 
 class Source(NamedTuple):
@@ -106,8 +104,8 @@ class Translator:
 
     def _questions(self, rows: Sequence[Ids]) -> np.ndarray:
         if isinstance(self.model, Tagger):
-            return _padded(rows, len(self.source), self.max_length)
-        return _padded([[*row, len(self.source)] for row in rows], PADDING)
+            return pad(rows, self.max_length, len(self.source))
+        return pad([*row, len(self.source)] for row in rows)
 
     def encode(
         self, pairs: Sequence[Pair], seed: int | None = None
@@ -130,8 +128,8 @@ class Translator:
             notify(f"left out {len(rows) - len(kept):,} of {len(rows):,} pairs: over {most} tokens")
         xs, ts = zip(*kept, strict=True)
         if self.width:
-            return self._questions(xs), _padded(ts, end, self.width)
-        return self._questions(xs), _padded([[end, *t, end] for t in ts], PADDING)
+            return self._questions(xs), pad(ts, self.width, end)
+        return self._questions(xs), pad([end, *t, end] for t in ts)
 
     # Translating
 
@@ -199,7 +197,7 @@ class Translator:
             notify(f"unknown to the model, and copied: {some(dict.fromkeys(words))}")
         rows = [source.ids for source in sources]
         searched = self.search(rows, max(beam, n), length_penalty)
-        if notices and (full := sum(map(self._is_full, rows, searched))):
+        if notices and (full := sum(map(self._is_full, rows, searched, strict=True))):
             notify(f"{full:,} translation(s) filled all the room there was, and may be cut short")
         found, results = iter(searched), []
         for line in sentences:
@@ -225,13 +223,12 @@ class Translator:
         return len(written) == (self.width or _room_for(row))
 
     def _written(self, source: Source, found: list[Hypothesis]) -> list[tuple[str, float]]:
-        written, in_source = [], repeats(self.source.decode(source.ids))
+        written = []
         for ids, score in found:
             text = self.target.decode(i for i in ids if i != len(self.target)).replace("\n", "")
             if self.lexicon:
-                stutters = max(repeats(text) - in_source, 0)
                 text, slips = restored(text, source.copies)
-                score -= SLIP * slips + STUTTER * stutters
+                score -= SLIP * slips
             written.append((source.before + text.strip() + source.after, score))
         return written
 
@@ -266,13 +263,6 @@ def _ids(tokenizer: Tokenizer, text: str, unknown: Counter[str] | None) -> Ids:
         unknown.update(token for token in tokens if token not in known)
     ids = (known.get(token, known.get(UNKNOWN)) for token in tokens)
     return [i for i in ids if i is not None]
-
-
-def _padded(rows: Sequence[Ids], padding: int, width: int | None = None) -> np.ndarray:
-    lengths = np.array([len(row) for row in rows])
-    array = np.full((len(rows), width or lengths.max()), padding, np.int32)
-    array[np.arange(array.shape[1]) < lengths[:, None]] = [i for row in rows for i in row]
-    return array
 
 
 def _join(first: str, second: str) -> str:

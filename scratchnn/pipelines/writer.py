@@ -11,20 +11,22 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.decoding import Step
 from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
+from scratchnn.decoding.skipping import SkippedWords
 from scratchnn.decoding.words import word_endings
 from scratchnn.errors import InputError, check_keywords
 from scratchnn.layers.activations import log_softmax, softmax
 from scratchnn.layers.losses import perplexity
 from scratchnn.layers.stepping import stepper
 from scratchnn.models.language import LanguageModel
-from scratchnn.notices import notify, some
+from scratchnn.notices import notify
+from scratchnn.pipelines.prompt import Prompt
 from scratchnn.text.byte_pairs import END_OF_TEXT
 from scratchnn.text.endings import AT_MOST, to_a_sentence_end
 from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import Poems
-from scratchnn.text.subwords import Subwords
 from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_PROMPT = 1_000_000  # characters
@@ -93,12 +95,14 @@ class Writer:
         n: int = 1,
         *,
         skip: Iterable[str] = (),
+        stop_at_end: bool = True,
         **options: Any,
     ) -> list[Iterator[str]]:
-        """`n` samples, drawn as one batch. Each yields the prompt, then tokens as they are made.
+        """`n` samples. Each yields the prompt, and then its tokens as they are made.
 
         With a `length` of None, each has about 400 characters, and ends where a sentence does.
-        <unk> and the tokens in `skip` are never drawn. `options` are those of `Sampler`.
+        The words and tokens in `skip` are never written, and neither is <unk>. A published model
+        stops at its end-of-text token, unless `stop_at_end` is False. `options` go to `Sampler`.
         """
         check_keywords("generate", options, Sampler, self.streams)
         most = AT_MOST if length is None else length
@@ -106,47 +110,63 @@ class Writer:
             raise InputError(
                 f"the limits are 1 to {MAX_SAMPLES:,} samples, and {MAX_TOKENS:,} tokens in all"
             )
-        tokens, known, skip = self.tokenizer.tokens, self.tokenizer.ids, list(skip)
-        if missing := [token for token in skip if token not in known]:
-            notify(f"nothing to skip, as the model has no such token: {some(missing)}")
+        tokens, known = self.tokenizer.tokens, self.tokenizer.ids
+        skip = [word for word in ([skip] if isinstance(skip, str) else skip) if word]
         skip_ids = [known[token] for token in [*skip, UNKNOWN] if token in known]
         sampler = Sampler(len(tokens), skip_ids=skip_ids, **options)
-        openings = self._openings(prompt, n, sampler) if most else [(prompt, iter(()))] * n
+        # By character, forbidding a character's token is enough to keep it out of the text.
+        words = [word for word in skip if len(word) > 1 or self.tokenizer.level != "char"]
+        end_id = known.get(END_OF_TEXT) if stop_at_end and self.tokenizer.level == "bytes" else None
 
         def stream(opening: str, ids: Iterator[int]) -> Iterator[str]:
             before = self.tokenizer.split(opening)
-            new = (tokens[i] for i in itertools.islice(ids, most))
+            new = (tokens[i] for i in itertools.takewhile(lambda i: i != end_id, ids))
             spelled = self.tokenizer.spell(itertools.chain(before, new))
             pieces = itertools.islice(spelled, len(before), None)
             yield opening
             yield from to_a_sentence_end(pieces, opening) if length is None else pieces
 
-        return [stream(*each) for each in openings]
+        if not most:
+            return [stream(prompt, iter(())) for _ in range(n)]
+        skipped = SkippedWords(words, self.tokenizer)
+        return [stream(*sample) for sample in self._samples(prompt, n, most, sampler, skipped)]
 
-    def _openings(self, prompt: str, n: int, sampler: Sampler) -> list[tuple[str, Iterator[int]]]:
-        """For each sample: the prompt, its last word finished, and the endless ids after it."""
-        tokens, step = self.tokenizer.tokens, self.model.new_step()
-        # Except by character, a space belongs to the token after it.
+    def _read_prompt(self, prompt: str, step: Step) -> Prompt:
+        # Except by character, a space belongs to the token after it, which is not yet chosen.
         text = prompt if self.tokenizer.level == "char" else prompt.rstrip(" ")
-        unfinished, first = 0, None
-        if isinstance(self.tokenizer, Subwords):
-            unfinished = self.tokenizer.count_unfinished(prompt)
-            first = self.tokenizer.word_starts() if text != prompt else None
+        first = self.tokenizer.word_starts() if text != prompt else None
+        unfinished = self.tokenizer.count_unfinished(prompt)
         state, ids = self.begin(text, held_back=unfinished)
-        before, *word = ids[-1 - unfinished :].tolist()
-        endings = word_endings(step, state, [before, *word], tokens, sampler, n)
+        before, word = ids[: len(ids) - unfinished].tolist(), ids[len(ids) - unfinished :].tolist()
+        endings = word_endings(step, state, before[-1], word, self.tokenizer.tokens)
+        return Prompt(text, state, before, word, endings, first)
+
+    def _samples(
+        self, text: str, n: int, length: int, sampler: Sampler, skipped: SkippedWords
+    ) -> list[tuple[str, Iterator[int]]]:
+        """For each sample, return the prompt with its last word finished, and the ids after it."""
+        tokens, step = self.tokenizer.tokens, self.model.new_step()
+        prompt = self._read_prompt(text, step)
+        words = prompt.finished_words(n, sampler, skipped)
 
         samples = {}
-        for ending, count in Counter(endings).items():  # each has a batch of its own
-            here, unread = state, np.array([before, *ending])
-            for k in range(len(ending)):
-                _, here = step(here, to_device(unread[k : k + 1]))
-            here = take_rows(here, to_device(np.zeros(count, int)))
-            run = sampler.run(step, here, unread[-1:].repeat(count), first)
-            added = "".join(tokens[i] for i in ending)[sum(len(tokens[i]) for i in word) :]
-            rows = enumerate(itertools.tee(run, count))
-            samples[ending] = [(text + added, map(itemgetter(row), steps)) for row, steps in rows]
-        return [samples[ending].pop(0) for ending in endings]
+        for word, count in Counter(words).items():  # the samples with the same word form a batch
+            state, ids = prompt.state_before_last(word, step), [*prompt.before, *word]
+            rows: list[Iterator[int]]
+            if skipped.words:  # each row may have to go back by itself, so they cannot be a batch
+                rows = [
+                    skipped.run(step, state, ids, sampler, length, prompt.first)
+                    for _ in range(count)
+                ]
+            else:
+                state = take_rows(state, to_device(np.zeros(count, int)))
+                steps = sampler.run(step, state, np.full(count, ids[-1]), prompt.first)
+                copies = itertools.tee(itertools.islice(steps, length), count)
+                rows = [map(itemgetter(row), copy) for row, copy in enumerate(copies)]
+            typed = sum(len(tokens[i]) for i in prompt.word)
+            opening = prompt.text + "".join(tokens[i] for i in word)[typed:]
+            samples[word] = [(opening, row) for row in rows]
+        return [samples[word].pop(0) for word in words]
 
     def generate(
         self, prompt: str = "", length: int | None = 400, n: int | None = None, **options: Any
@@ -169,19 +189,23 @@ class Writer:
     # Scoring
 
     def next_tokens(self, prompt: str, k: int = 5) -> list[tuple[str, float]]:
-        """The `k` likeliest tokens after the prompt, with their probabilities."""
-        state, ids = self.begin(prompt)
-        p = softmax(to_cpu(self.model.new_step()(state, to_device(ids[-1:]))[0])[0])
-        return [(self._shown(i), float(p[i])) for i in np.argsort(-p)[:k]]
+        """The `k` likeliest of the tokens that `generate` chooses among, with probabilities.
 
-    def _shown(self, token_id: int) -> str:
-        return self.tokenizer.shown(self.tokenizer.tokens[token_id])
+        If the prompt ends in an unfinished word, these are the tokens that would finish it.
+        """
+        step = self.model.new_step()
+        p = softmax(self._read_prompt(prompt, step).next_scores(step))
+        likeliest = [i for i in np.argsort(-p)[:k] if p[i] > 0]
+        return [(self._shown([i])[0], float(p[i])) for i in likeliest]
+
+    def _shown(self, ids: Iterable[int]) -> list[str]:
+        return self.tokenizer.shown(self.tokenizer.tokens[i] for i in ids)
 
     def probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token of the text, with the probability that the model gave it."""
         ids, _ = self.read(text)
         p = np.exp(self._log_probabilities(ids, rows=1).astype(float)).tolist()
-        return list(zip(map(self._shown, ids[1:]), p, strict=True))
+        return list(zip(self._shown(ids)[1:], p, strict=True))
 
     def evaluate(self, text: str) -> dict[str, float]:
         """The loss in nats per token, the perplexity, and the tokens scored and unknown."""
@@ -201,7 +225,10 @@ class Writer:
     def log_probabilities_of_rows(self, rows: Sequence[Sequence[int]]) -> np.ndarray:
         """For short rows of ids: of each token but the first, and 0 past a row's end."""
         ids = np.array(list(itertools.zip_longest(*rows, fillvalue=0))).T
-        log_p, _ = stepper(self.model, _log_probabilities_of)(None, ids[:, :-1], ids[:, 1:])
+        if 0 < self.model.context < ids.shape[1] - 1:
+            log_p = np.stack([self._in_windows(row) for row in ids])
+        else:
+            log_p, _ = stepper(self.model, _log_probabilities_of)(None, ids[:, :-1], ids[:, 1:])
         return to_cpu(log_p) * (np.arange(1, ids.shape[1]) < np.array([*map(len, rows)])[:, None])
 
     def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:

@@ -35,7 +35,7 @@ def explore(writer: Writer, text: str) -> str:
     ids, _ = writer.read(text)
     if not 1 <= len(ids) - 1 <= MAX_TOKENS:
         raise InputError(f"a page shows 1 to {MAX_TOKENS:,} known tokens, not {len(ids) - 1:,}")
-    tokens = writer.tokenizer.tokens
+    tokens, shown = writer.tokenizer.tokens, writer.tokenizer.shown
     pieces = list(writer.tokenizer.spell(tokens[i] for i in ids[1:]))
     signals, scores = record(writer.model, ids)
     signals = {name: values[1:] for name, values in signals.items()}  # 0 is the line end before
@@ -43,7 +43,9 @@ def explore(writer: Writer, text: str) -> str:
     data = {
         "pieces": pieces,
         "p": p[np.arange(len(pieces)), ids[1:]].tolist(),
-        "next": [[(tokens[i], row[i]) for i in np.argsort(-row)[:LIKELIEST]] for row in p[1:]],
+        "next": [
+            [(*shown([tokens[i]]), row[i]) for i in np.argsort(-row)[:LIKELIEST]] for row in p[1:]
+        ],
         "signals": {  # all lie between -1 and 1; unit by unit, a byte a token
             name: base64.b64encode(np.round(127 * values.T).astype(np.int8).tobytes()).decode()
             for name, values in signals.items()

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import LogLocator, NullFormatter
 
 from scratchnn.notices import in_a_notebook, notify
 from scratchnn.plots.fonts import save_figure
 
-Curve = tuple[Sequence[float], Sequence[float]]  # x and y
+type Curve = tuple[Sequence[float], Sequence[float]]  # x and y
 
 COLOURS = {"training": "tab:blue", "validation": "tab:orange"}  # the same in every panel
 
 
 def _figure(width: float, height: float) -> Any:
-    from matplotlib.figure import Figure
-
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 
@@ -61,8 +61,6 @@ def plot_curves(
 
 def _spread_out(axes: Any, values: np.ndarray) -> None:
     """A logarithmic axis, where the high values at the start would flatten the rest."""
-    from matplotlib.ticker import LogLocator, NullFormatter
-
     if values.min() > 0 and values.max() > 4 * values.min():
         axes.set_yscale("log")
         steps = (1, 2, 5) if values.max() < 1000 * values.min() else (1,)

@@ -6,13 +6,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+lazy from matplotlib import font_manager
+lazy from matplotlib.text import Text
+
 from scratchnn.notices import notify, some
 
 
 def save_figure(figure: Any, path: str | Path | None) -> None:
     """With no path, it is shown in the notebook."""
-    from matplotlib import font_manager
-    from matplotlib.text import Text
 
     def lacking(font_path: str, characters: set[str]) -> set[str]:
         font = font_manager.get_font(font_path)

@@ -18,7 +18,7 @@ from scratchnn.layers.tied import assign, distinct
 from scratchnn.layers.walk import walk
 from scratchnn.storage.tensor_file import Tensors, reading_tensors, write_tensors
 
-Saved = tuple[Any, list[Array]]  # anything that JSON can hold, and arrays
+type Saved = tuple[Any, list[Array]]  # anything that JSON can hold, and arrays
 
 
 class Part(Protocol):

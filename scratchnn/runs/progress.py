@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from scratchnn.notices import in_a_notebook, notify
 from scratchnn.runs.clock import Clock
 
@@ -32,8 +34,6 @@ class Progress:
             sys.stdout if in_a_notebook() else sys.stderr
         )  # there, errors are shown in red
         if verbose and (sys.stderr.isatty() or in_a_notebook()):
-            from tqdm import tqdm
-
             layout = "{percentage:3.0f}%|{bar:24}| {desc}"
             self.bar = tqdm(total=1.0, bar_format=layout, leave=False, miniters=0, file=self.stream)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import safetensors.numpy
 
 from scratchnn.errors import DivergedError, InputError
 from scratchnn.storage.atomic import write_atomically
@@ -15,7 +16,7 @@ from scratchnn.storage.atomic import write_atomically
 FORMAT_VERSION = 4
 DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
-Tensors = Mapping[str, np.ndarray]
+type Tensors = Mapping[str, np.ndarray]
 
 
 def checksum(text: str, tensors: Tensors) -> str:
@@ -27,8 +28,6 @@ def checksum(text: str, tensors: Tensors) -> str:
 
 
 def write_tensors(path: str | Path, header: Mapping[str, Any], tensors: Tensors) -> None:
-    import safetensors.numpy
-
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise DivergedError(
             f"{path} was not written: some weights are not finite numbers. Lower the learning rate"
@@ -45,8 +44,6 @@ def write_tensors(path: str | Path, header: Mapping[str, Any], tensors: Tensors)
 @contextlib.contextmanager
 def reading_tensors(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Tensors]]:
     """The header and the arrays. Whatever the block finds wrong with them is blamed on the file."""
-    import safetensors
-
     try:
         with safetensors.safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}

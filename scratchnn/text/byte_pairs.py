@@ -2,7 +2,10 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from scratchnn.errors import InputError
 from scratchnn.text.tokenizer import Tokenizer
@@ -10,10 +13,34 @@ from scratchnn.text.tokenizer import Tokenizer
 END_OF_TEXT = "<|endoftext|>"
 NEEDS_THE_EXTRA = 'a published model needs two more libraries: pip install -e ".[hub]"'
 
+# GPT-2 first cuts a text into these pieces, and no token crosses from one piece to the next.
+GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+
 # A token shows each byte as one character: itself if that can be printed, or else one from 256 on.
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _BYTES = {chr(byte): byte for byte in _PRINTABLE}
 _BYTES |= {chr(256 + k): byte for k, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))}
+
+
+def _bytes_of(token: str) -> bytes:
+    return b"".join(bytes([_BYTES[c]]) if c in _BYTES else c.encode() for c in token)
+
+
+def _tokenizers() -> Any:
+    try:
+        import tokenizers
+    except ImportError as error:
+        raise InputError(NEEDS_THE_EXTRA) from error
+    return tokenizers
+
+
+def rules_from(vocab: Path, merges: Path) -> str:
+    """Build the content of a tokenizer.json from GPT-2's two older files."""
+    tokenizers = _tokenizers()
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, merges, byte_level=True))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(GPT2_WORDS))
+    tokenizer.add_special_tokens([END_OF_TEXT])
+    return tokenizer.to_str()
 
 
 class BytePairs(Tokenizer):
@@ -23,20 +50,13 @@ class BytePairs(Tokenizer):
 
     def __init__(self, rules: str, size: int) -> None:
         """`rules` is the content of a tokenizer.json, and `size` the model's vocabulary."""
+        tokenizers = _tokenizers()
         try:
-            import tokenizers
-        except ImportError as error:
-            raise InputError(NEEDS_THE_EXTRA) from error
-        if not tokenizers.__version__.startswith("0."):
-            raise InputError(
-                f'tokenizers {tokenizers.__version__} is too new: pip install "tokenizers<1"'
-            )
-        try:
-            self.rules, self._splitter = rules, tokenizers.Tokenizer.from_str(rules)
-        except Exception as error:  # it raises no narrower kind
+            editable = tokenizers.Tokenizer.from_str(rules)
+            editable.truncation = editable.padding = None
+            self.rules, self._splitter = rules, editable.compile()
+        except ValueError as error:
             raise InputError(f"its tokenizer cannot be read: {error}") from error
-        self._splitter.no_truncation()
-        self._splitter.no_padding()
         if (
             self._splitter.get_vocab_size() > size
             or self._splitter.token_to_id(self.line_end) is None
@@ -55,17 +75,22 @@ class BytePairs(Tokenizer):
         """A character may be spread over several tokens. It is written with the last of them."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         for token in tokens:
-            token = 2 * self.line_end if token == END_OF_TEXT else token
-            yield decoder.decode(
-                b"".join(bytes([_BYTES[c]]) if c in _BYTES else c.encode() for c in token)
-            )
+            yield decoder.decode(b"\n\n" if token == END_OF_TEXT else _bytes_of(token))
 
-    def shown(self, token: str) -> str:
-        return token if token == END_OF_TEXT else "".join(self.spell([token])) or "\ufffd"
+    def shown(self, tokens: Iterable[str]) -> list[str]:
+        """Bytes that make up no whole character are shown by their numbers, such as \\xe6."""
+        decoder, tokens = codecs.getincrementaldecoder("utf-8")("backslashreplace"), list(tokens)
+        return [
+            decoder.decode(_bytes_of(token), final=k == len(tokens) - 1)
+            for k, token in enumerate(tokens)
+        ]
+
+    def word_starts(self) -> np.ndarray:
+        return np.array([_BYTES.get(token[0]) == ord(" ") for token in self.tokens])
 
     def in_its_characters(self, text: str) -> str:
         return text
 
-    def extended(self, text: str, max_vocab: int | None = None) -> "BytePairs":
+    def extended(self, text: str, max_vocab: int | None = None) -> BytePairs:
         """Any text is made of bytes, so no token is ever new."""
         return self

@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     marks: str = ""  # those that may stand for it; none, if it is to be translated
 
 
-Copies = list[tuple[str, str]]  # each mark in a source, with the text that it stands for
+type Copies = list[tuple[str, str]]  # each mark in a source, with the text that it stands for
 
 
 def with_marks(pieces: Iterable[Piece], first: int = 0) -> tuple[str, Copies]:

@@ -34,7 +34,7 @@ class Fingerprints:
     every: int  # one in so many stretches of running text has its hash here. 0: a list's items
 
     @classmethod
-    def of(cls, text: str, by_item: bool) -> "Fingerprints | None":
+    def of(cls, text: str, by_item: bool) -> Fingerprints | None:
         if len(text) > MAX_TEXT:
             return None
         every = 0 if by_item else len(text) // MAX_STRETCHES + 1

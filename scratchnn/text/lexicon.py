@@ -43,7 +43,7 @@ class Lexicon:
     copies_numbers: bool = False
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], earlier: "Lexicon | None" = None) -> "Lexicon":
+    def of(cls, pairs: Sequence[Pair], earlier: Lexicon | None = None) -> Lexicon:
         """Words and numbers are copied only if the pairs do so. In some, 7 becomes "seven".
 
         An `earlier` lexicon keeps its ways, and gains words.

@@ -52,7 +52,7 @@ class Poems:
     lines: list[str]
 
     @classmethod
-    def of(cls, text: str) -> "Poems":
+    def of(cls, text: str) -> Poems:
         # The dictionary also has letters and abbreviations, such as "b" and "mr".
         spoken = (word for word in set(WORD.findall(text)) if re.search("(?i)[aeiouy]", word))
         words = [w for w in spoken if syllables(w) and (len(w) > 1 or w in "aAiIO")]

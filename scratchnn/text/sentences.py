@@ -83,12 +83,6 @@ def without_pictures(sentence: str) -> tuple[str, str, str]:
     return sentence[:start], sentence[start:stop], sentence[stop:]
 
 
-def repeats(sentence: str) -> int:
-    """Of its long words. Short ones are grammar, and come again as a matter of course."""
-    words = re.findall(r"\w{5,}", sentence.lower())
-    return len(words) - len(set(words))
-
-
 def _last_word(text: str) -> str:
     return text.rpartition(" ")[2]
 
@@ -103,7 +97,7 @@ class SourceStyle:
     unbroken: list[str] = field(default_factory=list)  # words, such as "bzw.", that end no sentence
 
     @classmethod
-    def of(cls, sources: Sequence[str]) -> "SourceStyle":
+    def of(cls, sources: Sequence[str]) -> SourceStyle:
         cut = [split_sentences(tidy(source)) for source in sources]
         inside = Counter(_last_word(part) for parts in cut for part in parts[:-1])
         at_the_end = Counter(_last_word(parts[-1]) for parts in cut)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+lazy import sentencepiece
 
 from scratchnn.errors import InputError
 from scratchnn.text.files import in_blocks
@@ -22,8 +23,6 @@ class Subwords(Tokenizer):
 
     def __init__(self, tokens: Sequence[str], rules: str) -> None:
         """`rules` is SentencePiece's model, in base 64."""
-        import sentencepiece
-
         super().__init__(tokens)
         self.rules = rules
         self._splitter = sentencepiece.SentencePieceProcessor(model_proto=base64.b64decode(rules))
@@ -35,9 +34,7 @@ class Subwords(Tokenizer):
         return super().settings() | {"rules": self.rules}
 
     @classmethod
-    def learn(cls, text: str, max_vocab: int | None) -> "Subwords":
-        import sentencepiece
-
+    def learn(cls, text: str, max_vocab: int | None) -> Subwords:
         found = [" ", "\n", *Characters().count(text)]
         characters = list(dict.fromkeys(c.replace(" ", SPACE) for c in found))
         max_vocab = max_vocab or max(USUAL_SIZE, 3 * len(characters))  # Japanese has thousands
@@ -75,7 +72,6 @@ class Subwords(Tokenizer):
         return tokens[:-1]
 
     def count_unfinished(self, prompt: str) -> int:
-        """The tokens of its last word, if that may go on."""
         if not prompt[-1:].isalpha() or prompt[-1] not in self.ids:
             return 0
         return len(self.encode(re.split("[ \n]", prompt[-40:])[-1]))

@@ -4,7 +4,7 @@ import copy
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from scratchnn.text.sentences import plainer
 
 UNKNOWN = "<unk>"
 MAX_VOCAB = 200_000
-
-Kind = TypeVar("Kind", bound="Tokenizer")
 
 
 class Reading(NamedTuple):
@@ -48,9 +46,17 @@ class Tokenizer:
         """Each token as it is written after those before it, with any space in front."""
         return iter(tokens)
 
-    def shown(self, token: str) -> str:
-        """The token, for people to read."""
-        return token
+    def shown(self, tokens: Iterable[str]) -> list[str]:
+        """Tokens that follow one another, each in a form that people can read."""
+        return list(tokens)
+
+    def word_starts(self) -> np.ndarray | None:
+        """If a space is the first part of a token: a mask of the tokens that begin with one."""
+        return None
+
+    def count_unfinished(self, prompt: str) -> int:
+        """How many of the prompt's last tokens belong to a word that may have to be split anew."""
+        return 0
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments, for the model file."""
@@ -63,7 +69,7 @@ class Tokenizer:
             counts.update(self.split(block))
         return counts
 
-    def extended(self: Kind, text: str, max_vocab: int | None = None) -> Kind:
+    def extended(self, text: str, max_vocab: int | None = None) -> Self:
         """A copy that knows the text's tokens too. If they do not all fit, the rarest are <unk>."""
         new = Counter({t: n for t, n in self.count(text).items() if t not in self.ids})
         room = len(new) if max_vocab is None else max(max_vocab - len(self), 0)

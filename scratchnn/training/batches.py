@@ -10,7 +10,7 @@ from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
 
-Batch = tuple[np.ndarray, np.ndarray]
+type Batch = tuple[np.ndarray, np.ndarray]
 
 
 class Batches:

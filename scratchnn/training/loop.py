@@ -18,6 +18,7 @@ from scratchnn.runs.interrupts import deferred_signals
 from scratchnn.runs.progress import Progress, format_scores
 from scratchnn.storage.tensor_file import checksum
 from scratchnn.training.batches import Batches
+from scratchnn.training.data_checks import check_data
 from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.options import Epoch, FitOptions, Scores, Tally
 from scratchnn.training.step import TrainingStep, finite
@@ -34,6 +35,9 @@ class Run:
     ) -> None:
         if options.patience is not None and not (options.valid or options.validate):
             raise InputError("patience needs scores to watch: pass valid or validate too")
+        check_data(trainer.model, batches.x, batches.t)
+        if options.valid:
+            check_data(trainer.model, *options.valid, "validation")
         self.trainer, self.batches, self.options = trainer, batches, options
         self.valid_loss, lr = valid_loss, getattr(trainer.optimizer, "lr", None)
         self.tally = Tally(lr, finished=options.minutes is None and options.max_epoch < 1)

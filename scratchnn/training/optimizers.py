@@ -10,6 +10,16 @@ from scratchnn.errors import InputError
 from scratchnn.layers.tied import assign
 
 EPSILON = 1e-7
+NEGLIGIBLE = 1e-30
+
+
+def decayed(mean: Array, rate: float) -> Array:
+    """Return `rate * mean`, or zero where the mean has become negligible.
+
+    The running means of a weight that gets no gradient, such as the embedding of a rare word, would
+    otherwise end as denormal numbers, which many processors multiply much more slowly.
+    """
+    return rate * mean * (abs(mean) > NEGLIGIBLE)
 
 
 class Optimizer:
@@ -93,8 +103,7 @@ class Momentum(Optimizer):
     @staticmethod
     @fused
     def rule(param: Array, grad: Array, v: Array, lr: float, momentum: float) -> None:
-        v *= momentum
-        v -= lr * grad
+        v[...] = decayed(v, momentum) - lr * grad
         param += v
 
 
@@ -104,8 +113,7 @@ class Nesterov(Momentum):
     @staticmethod
     @fused
     def rule(param: Array, grad: Array, v: Array, lr: float, momentum: float) -> None:
-        v *= momentum
-        v -= lr * grad
+        v[...] = decayed(v, momentum) - lr * grad
         param += momentum * v - lr * grad
 
 
@@ -139,7 +147,7 @@ class RMSprop(Optimizer):
     @staticmethod
     @fused
     def rule(param: Array, grad: Array, h: Array, lr: float, rate: float) -> None:
-        h += rate * (grad * grad - h)
+        h[...] = decayed(h, 1 - rate) + rate * grad * grad
         param -= lr * grad / (np.sqrt(h) + EPSILON)
 
 
@@ -155,8 +163,8 @@ def adam_step(
     eps: float,
 ) -> Array:
     """Update m and v in place, and return what to take off the weight."""
-    m[...] = beta1 * m + (1 - beta1) * grad
-    v[...] = beta2 * v + (1 - beta2) * grad * grad
+    m[...] = decayed(m, beta1) + (1 - beta1) * grad
+    v[...] = decayed(v, beta2) + (1 - beta2) * grad * grad
     m_hat, v_hat = m / m_share, v / v_share
     return lr * m_hat / (np.sqrt(v_hat) + eps)
 

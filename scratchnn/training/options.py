@@ -8,7 +8,7 @@ from typing import Any
 from scratchnn.backend import Array
 from scratchnn.training.schedules import Schedule
 
-Scores = Mapping[str, float]
+type Scores = Mapping[str, float]
 
 
 @dataclass

@@ -6,7 +6,7 @@ Being a function of the share, one schedule fits a number of epochs or a number 
 import math
 from collections.abc import Callable
 
-Schedule = Callable[[float], float]
+type Schedule = Callable[[float], float]
 
 
 def linear_schedule(warmup: float = 0.03, decay: float = 0.6) -> Schedule:

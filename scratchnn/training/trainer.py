@@ -11,6 +11,7 @@ from scratchnn.layers.walk import walk
 from scratchnn.plots.figures import Curve, place_for, plot_curves
 from scratchnn.runs.clock import Clock
 from scratchnn.training.batches import ByLength, Examples, Windows
+from scratchnn.training.data_checks import check_labels
 from scratchnn.training.evaluation import mean_loss, perplexity
 from scratchnn.training.loop import Run
 from scratchnn.training.options import FitOptions, Record, Scores
@@ -95,6 +96,9 @@ class Trainer(BaseTrainer):
             return {"loss": mean_loss(self.model, kind(x, t, size, shuffle=False))}
 
         settings = FitOptions(max_epoch, max_grad, eval_interval, **options)
+        check_labels(self.model, t)
+        if settings.valid:
+            check_labels(self.model, settings.valid[1], "validation")
         self._run(kind(x, t, size), settings, valid_loss)
 
     def plot(

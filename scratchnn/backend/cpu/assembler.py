@@ -21,16 +21,16 @@ FLOAT |= {"ne": "fcmp une"}
 
 
 class Value:
-    def __init__(self, code: "Code", kind: str, name: str) -> None:
+    def __init__(self, code: Code, kind: str, name: str) -> None:
         self.code, self.kind, self.name = code, kind, name
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
 
-    def like(self, other: Any) -> "Value":
+    def like(self, other: Any) -> Value:
         return other if isinstance(other, Value) else self.code.constant(self.kind, other)
 
-    def _apply(self, operator: str, swapped: bool, other: Any) -> "Value":
+    def _apply(self, operator: str, swapped: bool, other: Any) -> Value:
         if self.kind == "ptr":  # an address moves in floats
             return self.code.emit("ptr", f"getelementptr float, {self}, {self.code.integer(other)}")
         a, b = (self.like(other), self) if swapped else (self, self.like(other))
@@ -38,11 +38,11 @@ class Value:
         truth = f"<{self.code.lanes} x i1>" if self.kind[0] == "<" else "i1"
         return self.code.emit(truth if "cmp" in name else self.kind, f"{name} {a}, {b.name}")
 
-    def __getitem__(self, index: Any) -> "Value":
+    def __getitem__(self, index: Any) -> Value:
         """The integer at that place in a table."""
         return self.code.load("i64", self + 2 * index)
 
-    def to(self, kind: str, how: str = "bitcast") -> "Value":
+    def to(self, kind: str, how: str = "bitcast") -> Value:
         return self.code.emit(kind, f"{how} {self} to {kind}")
 
 

@@ -1,20 +1,16 @@
 """From LLVM's assembly language to machine code for this processor."""
 
-import contextlib
 import functools
 import hashlib
-import importlib.util
+import os
 import sys
 import threading
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from scratchnn.storage.atomic import write_atomically
-
-CACHE = Path(importlib.util.cache_from_source(__file__)).parent  # beside Python's own compiled code
+from scratchnn.backend.cpu import cache
 
 
 class Machine(NamedTuple):
@@ -58,6 +54,10 @@ def _engine() -> Any:
 
 
 _lock = threading.Lock()
+if sys.platform != "win32":  # a fork waits for the compiler, so the child never finds it half done
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 def load(source: str, machine: Machine) -> int:
@@ -65,16 +65,12 @@ def load(source: str, machine: Machine) -> int:
     name = (
         "f" + hashlib.sha256(f"{llvmlite.__version__}{machine}{source}".encode()).hexdigest()[:32]
     )
-    path = CACHE / f"{name}.o"
     with _lock:
         if not _engine().get_function_address(name):
-            try:
-                code = path.read_bytes()
-            except OSError:
+            code = cache.read(name)
+            if code is None:
                 code = object_code(source.replace("@function", f"@{name}"), machine)
-                with contextlib.suppress(OSError):
-                    if not sys.dont_write_bytecode:
-                        write_atomically(path, code)
+                cache.write(name, code)
             _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
             _engine().finalize_object()
         return int(_engine().get_function_address(name))

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from scratchnn.backend.cores import usable_cores
 from scratchnn.backend.cpu.kernels import along_memory, kernel_call
 from scratchnn.backend.cpu.machine import this_machine
 from scratchnn.backend.cpu.memory import aligned
 from scratchnn.backend.cpu.products import packing_call, product_call, upright
 from scratchnn.backend.cpu.threads import MAX_OPERANDS, Call, Job, pool
 from scratchnn.backend.cpu.tiles import TILE_ROWS, WIDTH, panel_width, rounded_up
-from scratchnn.backend.device import usable_cores
 from scratchnn.backend.planning import Kernel, Plan, Product, Stage
 from scratchnn.backend.tape import current_tape
 from scratchnn.backend.tracing import UntraceableError, View

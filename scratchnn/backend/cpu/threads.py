@@ -170,6 +170,7 @@ class Pool(threading.local):
     """Each calling thread has scratch memory of its own. They all share the helpers."""
 
     board, helpers, asleep = _new_board(), list[threading.Thread](), list[Any]()
+    lock = threading.Lock()
 
     def __init__(self) -> None:
         self.scratch = aligned((2 * MAX_OPERANDS + SCRATCH,))
@@ -184,15 +185,15 @@ class Pool(threading.local):
         self._run(program, arrays, *self.addresses)
 
     def _wake(self, helpers: int) -> None:
-        while len(self.helpers) < helpers:
-            work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(_help(this_machine()))
-            self.helpers.append(threading.Thread(target=self._serve, args=[work], daemon=True))
-            self.helpers[-1].start()
-        try:
+        with self.lock:  # only one caller at a time starts or wakes helpers
+            while len(self.helpers) < helpers:
+                routine = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+                work = routine(_help(this_machine()))
+                helper = threading.Thread(target=self._serve, args=[work], daemon=True)
+                helper.start()
+                self.helpers.append(helper)
             while len(self.helpers) - len(self.asleep) < helpers:
                 self.asleep.pop().release()
-        except IndexError:  # another caller has just woken it
-            pass
 
     def _serve(self, work: Any) -> None:
         bell = threading.Lock()
@@ -202,7 +203,7 @@ class Pool(threading.local):
 
     @classmethod
     def forget_helpers(cls) -> None:
-        cls.board[:DO_PART], cls.helpers, cls.asleep = 0, [], []
+        cls.board[:DO_PART], cls.helpers, cls.asleep, cls.lock = 0, [], [], threading.Lock()
 
 
 pool = Pool()
