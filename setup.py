@@ -11,7 +11,7 @@ setup(
     package_data={
         "scratchnn": ["py.typed"],
         "scratchnn.ch_charlm": ["passage.txt"],
-        "scratchnn.plots": ["page.html"],
+        "scratchnn.explorer": ["page.html"],
         "scratchnn.pretrained": ["*.safetensors", "*.md"],
         "scratchnn.corpora": ["haiku.txt", "syllables.txt", "catalogue.json", "README.md"],
     },

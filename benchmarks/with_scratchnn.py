@@ -69,12 +69,8 @@ class Training(Runner):
         return float(loss)
 
     def gpu_bytes(self) -> int:
-        graphs = (
-            recorder.pool.total_bytes()
-            if (recorder := getattr(self.step.replayed, "recorder", None))
-            else 0
-        )
-        return super().gpu_bytes() + graphs
+        recorder = self.step.replayed and self.step.replayed.graphs.recorder
+        return super().gpu_bytes() + (recorder.pool.total_bytes() if recorder else 0)
 
 
 class PlainLoop(Runner):

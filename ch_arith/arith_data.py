@@ -8,14 +8,13 @@ from pathlib import Path
 
 from arith_recipes import FOR_A_FILE, FOR_A_TRANSFORMER, FOR_SHORT_LINES, PRESETS, RECIPES, Recipe
 
-from scratchnn.cli import options
+from scratchnn.cli import cells, options
 from scratchnn.cli.options import COUNT, POSITIVE
 from scratchnn.cli.resuming import as_it_began
 from scratchnn.datasets.pairs import split_by_source
 from scratchnn.datasets.roles import by_role
 from scratchnn.datasets.tasks import TASKS, Splits
 from scratchnn.errors import InputError
-from scratchnn.models.architecture import CELLS
 from scratchnn.notices import notify
 from scratchnn.text.files import read_documents
 from scratchnn.text.readers import questions_in
@@ -41,7 +40,9 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
         "training", "Defaults are for add; other tasks and files have their own."
     )
     group.add_argument("--preset", choices=list(PRESETS), help="a published set-up in their place")
-    group.add_argument("--cell", choices=list(CELLS), default="lstm", help="(default: lstm)")
+    group.add_argument(
+        "--cell", type=cells.cell_option, default="lstm", help=f"{cells.HELP} (default: lstm)"
+    )
     group.add_argument("--layers", type=COUNT, help="(default: 1; a Transformer has 2)")
     sizes = dict.fromkeys(["wordvec_size", "hidden_size", "batch_size"], COUNT)
     options.add_recipe_options(group, usual, {**sizes, "lr": POSITIVE})

@@ -30,12 +30,6 @@ class Recipe:
         decay = {"beta2": 0.99, "weight_decay": self.weight_decay}
         return {"lr": self.lr} | ({} if self.optimizer == "Adam" else decay)
 
-    @staticmethod
-    def from_0_3(fields: dict[str, Any]) -> dict[str, Any]:
-        """The recipe of a run that version 0.3 began."""
-        optimizer = "Adam" if fields["published"] else "SOAP" if fields.get("soap") else "AdamW"
-        return fields | {"optimizer": optimizer, "constant_lr": fields["published"]}
-
     def fit_options(self) -> dict[str, Any]:
         return {
             "max_epoch": self.epochs,

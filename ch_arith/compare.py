@@ -14,6 +14,7 @@ import numpy as np
 from arith_recipes import FOR_A_TRANSFORMER
 
 import scratchnn as nn
+from scratchnn.cli.cells import find_cell
 from scratchnn.cli.comparison import Comparison
 from scratchnn.cli.options import with_options
 from scratchnn.cli.run_folder import RunFolder
@@ -47,7 +48,7 @@ def main() -> None:
             sizes, options = [V, recipe.hidden_size], {"context": max(x.width for x in formats) + 1}
         else:
             sizes = [V, recipe.wordvec_size, recipe.hidden_size]
-            options = {"cell": args.cell, "num_layers": args.layers or 1}
+            options = {"cell": find_cell(args.cell), "num_layers": args.layers or 1}
         model = kind(*sizes, embedding_scale=recipe.embedding_scale, **options)
         optimizer = getattr(nn, recipe.optimizer)(**recipe.optimizer_options())
         solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, optimizer)

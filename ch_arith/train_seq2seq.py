@@ -13,6 +13,7 @@ from typing import Any
 import arith_data
 
 import scratchnn as nn
+from scratchnn.cli.cells import find_cell
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.notices import notify
@@ -52,7 +53,10 @@ def main() -> None:
 
     # Model and optimizer
     V, D, H = len(questions.characters), recipe.wordvec_size, recipe.hidden_size
-    options: dict[str, Any] = {"cell": args.cell, "embedding_scale": recipe.embedding_scale}
+    options: dict[str, Any] = {
+        "cell": find_cell(args.cell),
+        "embedding_scale": recipe.embedding_scale,
+    }
     options["num_layers"] = args.layers or (2 if args.transformer else 1)
     model: nn.Model
     if args.repeat:

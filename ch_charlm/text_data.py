@@ -42,8 +42,8 @@ class Corpus:
             return read_corpus(sources, args.encoding, args.raw, args.columns) if sources else []
 
         documents = read(args.data or [corpus_path("haiku.txt")])
-        if args.items is None:  # a run that is resumed has its answer on record, or had no lists
-            args.items = not (args.resume or args.raw) and are_lists(documents)
+        if args.items is None:  # a run that is resumed has its answer on record
+            args.items = not args.raw and are_lists(documents)
         train, valid, self.test = split_corpus(
             documents, read(args.valid), read(args.test), args.seed, args.raw, args.items
         )
@@ -59,7 +59,7 @@ class Corpus:
                 head = learn_tokenizer(train := train[: 100 * preset.first_tokens], level)
                 train = "".join(head.spell(head.split(train)[: preset.first_tokens]))
             self.tokenizer = learn_tokenizer(train, level, args.max_vocab)
-        if resumed := saved_model(args.resume):
+        if resumed := saved_model(args):
             self.tokenizer = resumed.tokenizer
         self.by_item, self.seen = args.items, Fingerprints.of(train, args.items)
         self.poems = Poems.of(train) if split_poems(train[:100_000]) else None
@@ -87,7 +87,7 @@ def starting_model(args: argparse.Namespace) -> Writer | None:
     if args.init is None:
         return None
     given = [name for name in (*SHAPE, "tie_weights") if getattr(args, name) is not None]
-    return options.model_to_go_on_from(args.init, Writer, given)
+    return options.model_to_go_on_from(args, Writer, given)
 
 
 def choose_recipe(

@@ -6,9 +6,9 @@ from typing import Any
 from text_recipes import PRESETS, RECIPES
 
 from scratchnn.cli import options
+from scratchnn.cli.cells import cell_option
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
 from scratchnn.cli.script import number
-from scratchnn.models.architecture import CELLS
 from scratchnn.text.levels import USUAL_VOCAB
 
 DATA_HELP = (
@@ -51,7 +51,7 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     options.add_recipe_options(
         group,
         RECIPES["char"],
-        {"arch": ["recurrent", "transformer"], "cell": list(CELLS), **sizes, **rates},
+        {"arch": ["recurrent", "transformer"], "cell": cell_option, **sizes, **rates},
     )
     group.add_argument(
         "--tie-weights",

@@ -6,6 +6,7 @@ from typing import Any
 
 import scratchnn as nn
 from scratchnn.cli.budget import Budget
+from scratchnn.cli.cells import find_cell
 
 MIN_BATCHES = 100  # in an epoch; a short text gets smaller batches
 
@@ -76,7 +77,7 @@ class Recipe:
 
     def model_options(self) -> dict[str, Any]:
         return self.dropouts() | {
-            "cell": self.cell,
+            "cell": find_cell(self.cell),
             "num_layers": self.layers,
             "tie_weights": self.tie_weights,
             "layer_norm": self.layer_norm,
@@ -99,13 +100,6 @@ class Recipe:
             "max_grad": self.max_grad,
             "schedule": None if self.optimizer == "SGD" else nn.linear_schedule(),
         }
-
-    @staticmethod
-    def from_0_3(fields: dict[str, Any]) -> dict[str, Any]:
-        """The recipe of a run that version 0.3 began."""
-        if fields.get("recurrent_dropout") is None:
-            fields["recurrent_dropout"] = fields["recurrent_share"] * fields["dropout"]
-        return fields | ({"optimizer": "SGD", "layer_norm": False} if fields["published"] else {})
 
 
 # Recurrent dropout is the cheaper kind, and is enough for the first few readings of a text.

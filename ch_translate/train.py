@@ -25,11 +25,11 @@ from translation_recipes import (
 
 import scratchnn as nn
 from scratchnn.cli import options
+from scratchnn.cli.cells import cell_option
 from scratchnn.cli.options import COUNT, POSITIVE, SHARE
 from scratchnn.cli.resuming import as_it_began, saved_model
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, number, rarely, script, start
-from scratchnn.models.architecture import CELLS
 from scratchnn.models.growing import with_shared_vocabulary
 from scratchnn.notices import notify
 from scratchnn.pipelines.translation_scores import token_accuracies
@@ -85,7 +85,7 @@ def main() -> None:
         action=BooleanOptionalAction,
         help="read both ways (default: attention does)",
     )
-    kinds = {"arch": list(ARCHITECTURES), "cell": list(CELLS)}
+    kinds = {"arch": list(ARCHITECTURES), "cell": cell_option}
     sizes = dict.fromkeys(["layers", "wordvec_size", "hidden_size", "batch_tokens"], COUNT)
     rates = {"dropout": SHARE, "lr": POSITIVE, "weight_decay": number(float, 0)}
     options.add_recipe_options(group, Recipe(), kinds | sizes | rates)
@@ -105,7 +105,7 @@ def main() -> None:
     # Data: pairs of strings, and the tokenizers that turn them into ids
     data, style = translation_data.load_splits(args, recipe.clean)
     languages = translation_data.Languages(
-        data.train, style, recipe, args.max_vocab, earlier, saved_model(args.resume)
+        data.train, style, recipe, args.max_vocab, earlier, saved_model(args)
     )
     recipe = (
         as_it_began(recipe, args)

@@ -69,7 +69,7 @@ def starting_model(args: argparse.Namespace) -> Translator | None:
     if args.init is None:
         return None
     given = [name for name in SHAPE if getattr(args, name)]
-    return options.model_to_go_on_from(args.init, Translator, given)
+    return options.model_to_go_on_from(args, Translator, given)
 
 
 def load_splits(args: argparse.Namespace, clean: str) -> tuple[Splits, SourceStyle]:

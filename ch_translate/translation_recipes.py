@@ -5,6 +5,7 @@ from typing import Any
 
 import scratchnn as nn
 from scratchnn.cli.budget import Budget
+from scratchnn.cli.cells import find_cell
 
 ARCHITECTURES = ["attention", "transformer", "peeky", "seq2seq", "repeat", "tagger"]
 BATCH_TOKENS = 2000
@@ -62,7 +63,7 @@ class Recipe:
 
     def model_options(self) -> dict[str, Any]:
         options: dict[str, Any] = {
-            "cell": self.cell,
+            "cell": find_cell(self.cell),
             "num_layers": self.layers,
             "dropout_ratio": self.dropout,
         }
@@ -81,11 +82,6 @@ class Recipe:
         return {"lr": self.lr} | (
             {} if self.optimizer == "Adam" else {"weight_decay": self.weight_decay}
         )
-
-    @staticmethod
-    def from_0_3(fields: dict[str, Any]) -> dict[str, Any]:
-        """The recipe of a run that version 0.3 began."""
-        return fields | ({"optimizer": "Adam", "as_in_keras": True} if fields["published"] else {})
 
     def fit_options(self) -> dict[str, Any]:
         batches = {"batch_size": self.batch_size} if self.batch_size else {}

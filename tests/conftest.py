@@ -10,9 +10,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import stand_in
+from helpers import forget_programs
 from hypothesis import settings
 
 import scratchnn
+from scratchnn.backend import fusion
 from scratchnn.backend.gpu import cublas
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -95,3 +97,21 @@ def script(monkeypatch, capsys, tmp_path):
         return SimpleNamespace(stdout=out, stderr=err + str(code or ""))
 
     return call
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Forgets all programs, and lists each attempt to compile one from then on."""
+    attempts, compile_one = [], fusion._compile
+
+    def spy(record, function, args, arrays, name):
+        run = compile_one(record, function, args, arrays, name)
+        label = getattr(getattr(function, "__self__", function), "__name__", "stack")
+        attempts.append(SimpleNamespace(name=label, dtypes={x.dtype.kind for x in arrays}, run=run))
+        return run
+
+    monkeypatch.setattr(fusion, "_compile", spy)
+    monkeypatch.setattr(fusion, "_reported", set())
+    forget_programs()
+    yield attempts
+    forget_programs()

@@ -1,13 +1,17 @@
 """Small float64 layers, models and batches. The sizes all differ, so a swapped axis shows."""
 
+import gc
 import os
 import subprocess
 import sys
+import weakref
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 import scratchnn as nn
+from scratchnn.backend import fusion
 from scratchnn.text.files import read_documents
 from scratchnn.text.readers import questions_in
 
@@ -103,3 +107,15 @@ def run(*command, cwd=None, stdin="", prefix=()):
         | {"PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])},
         timeout=120,
     )
+
+
+EVERY_PROGRAMS = weakref.WeakSet()
+
+
+def forget_programs():
+    """So that the next call of each fused function compiles it again."""
+    if not EVERY_PROGRAMS:
+        import_module("scratchnn.pipelines.model_file"), import_module("scratchnn.training.soap")
+        EVERY_PROGRAMS.update(x for x in gc.get_objects() if type(x) is fusion.Programs)
+    for programs in EVERY_PROGRAMS:
+        programs.runners.clear()

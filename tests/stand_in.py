@@ -3,15 +3,20 @@
 Its arrays are NumPy arrays in a wrapper that refuses what CuPy refuses: mixing host and device,
 and, while a graph is recorded, anything that crosses between them. Recording runs nothing, and a
 replay runs no Python of the library's. Generated kernels are compiled by g++ and run on raw
-pointers, as are the cuBLAS calls. It does not imitate the reuse of freed memory, or threads.
+pointers, as are the cuBLAS calls.
+
+As in CuPy, a ufunc's result is in C order, `flags` has no `writeable`, an axis of size 1 may have
+any stride, and a graph does not keep alive the arrays that it uses. Threads are not imitated.
 """
 
+import collections
 import contextlib
 import ctypes
 import functools
 import re
 import subprocess
 import tempfile
+import weakref
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -19,6 +24,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 state = SimpleNamespace(recording=None, stream=0, reads=0, launches=0, replays=0, sources=set())
+state.borrowed = []  # the arrays from outside that the graph being recorded uses
 
 
 def launch(work):
@@ -37,7 +43,7 @@ def cross(what):
 
 def unwrap(value):
     if isinstance(value, ndarray):
-        return value._array
+        return value._used()
     if isinstance(value, tuple):
         return tuple(unwrap(item) for item in value)
     if isinstance(value, np.ndarray | list):
@@ -50,6 +56,8 @@ def compute(function, *args, **options):
     first, args = args[0], unwrap(args)
     with np.errstate(all="ignore"):
         result = np.asarray(function(*args, **options))
+    if isinstance(function, np.ufunc) or function is np.where:
+        result = result.copy("C")
     if isinstance(first, ndarray) and np.may_share_memory(args[0], result):
         return ndarray(result, first if first.base is None else first.base)
     state.launches += 1
@@ -69,9 +77,31 @@ class ndarray(NDArrayOperatorsMixin):
 
     def __init__(self, array, base=None):
         self._array, self.base = array, base
+        self._is_in_graph_pool = state.recording is not None
+
+    def _used(self):
+        owner = self if self.base is None else self.base
+        if state.recording is not None and not owner._is_in_graph_pool:
+            state.borrowed.append(weakref.ref(owner))
+        return self._array
+
+    @property
+    def strides(self):
+        pairs = zip(self.shape, self._array.strides, strict=True)
+        return tuple(stride if size != 1 else 1009 * self.itemsize for size, stride in pairs)
+
+    @property
+    def flags(self):
+        names = ("c_contiguous", "f_contiguous", "owndata")
+        return collections.namedtuple("Flags", names)(
+            *(getattr(self._array.flags, x) for x in names)
+        )
+
+    def __array_function__(self, function, types, args, options):
+        return getattr(cupy, function.__name__)(*args, **options)
 
     def __getattr__(self, name):
-        if name in ("shape", "strides", "dtype", "ndim", "size", "itemsize", "flags"):
+        if name in ("shape", "dtype", "ndim", "size", "itemsize"):
             return getattr(self._array, name)
         if name in [
             "reshape",
@@ -88,8 +118,8 @@ class ndarray(NDArrayOperatorsMixin):
             return functools.partial(compute, getattr(np.ndarray, name), self)
         raise AttributeError(name)
 
-    T = property(lambda self: ndarray(self._array.T))
-    data = property(lambda self: SimpleNamespace(ptr=self._array.ctypes.data))
+    T = property(lambda self: ndarray(self._array.T, self if self.base is None else self.base))
+    data = property(lambda self: SimpleNamespace(ptr=self._used().ctypes.data))
 
     def copy(self, order="C"):
         return compute(np.ndarray.copy, self, order)
@@ -129,7 +159,7 @@ class ndarray(NDArrayOperatorsMixin):
         return compute(lambda array, *index: array[index], self, *index)
 
     def __setitem__(self, index, value):
-        launch(functools.partial(self._array.__setitem__, unwrap(index), unwrap(value)))
+        launch(functools.partial(self._used().__setitem__, unwrap(index), unwrap(value)))
 
     def __array_ufunc__(self, ufunc, method, *inputs, out=None):
         if ufunc is np.matmul:
@@ -171,13 +201,14 @@ class Stream:
         state.stream = 0
 
     def begin_capture(self):
-        state.recording = []
+        state.recording, state.borrowed = [], []
 
     def end_capture(self):
-        recorded, state.recording = state.recording, None
+        recorded, borrowed, state.recording = state.recording, state.borrowed, None
 
         def replay():
             state.replays += 1
+            assert all(array() is not None for array in borrowed), "a graph uses freed memory"
             for work in recorded:
                 work()
 
@@ -223,7 +254,9 @@ class RawKernel:
         values = [
             ctypes.c_longlong(a if type(a) is int else a.data.ptr) for a in (*grid, *block, *args)
         ]
-        launch(lambda alive=args: self.run(*values))
+        assert 8 * len(args) <= 4096, "a kernel's parameters are limited to 4,096 bytes"
+        memory = [a._array for a in args if type(a) is ndarray]
+        launch(lambda memory=memory: self.run(*values))
 
 
 class Cublas:
@@ -293,8 +326,9 @@ for _name in (
 ):
     setattr(cupy, _name, functools.partial(compute, getattr(np, _name)))
 cupy.add = np.add
+cupy.ndim, cupy.shape = lambda x: x.ndim, lambda x: x.shape
 cupy.copyto = lambda array, value, where: launch(
-    lambda: np.copyto(unwrap(array), value, where=unwrap(where))
+    functools.partial(np.copyto, unwrap(array), value, where=unwrap(where))
 )
 cupy.matmul = lambda a, b, *, out: np.matmul(a, b, out=out)
 cupy.random = SimpleNamespace(Generator=Generator, XORWOW=lambda seed, size: seed)

@@ -1,19 +1,30 @@
 """Compiled code against NumPy: every width of vector, odd shapes and strides, and threads."""
 
+import gc
 import os
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pytest
-from helpers import MODELS, ROOT, TIME_LAYERS, assert_all_close, assert_close, batch, build, copies
+from helpers import (
+    MODELS,
+    ROOT,
+    TIME_LAYERS,
+    assert_all_close,
+    assert_close,
+    batch,
+    build,
+    copies,
+    forget_programs,
+)
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import scratchnn as nn
-from scratchnn.backend import fusion
 
 pytest.importorskip("llvmlite")
 from scratchnn.backend.cpu import assembler, machine, program, threads
@@ -24,7 +35,7 @@ with_fixture = settings(suppress_health_check=[HealthCheck.function_scoped_fixtu
 
 
 @pytest.fixture(params=[4, 8, 16])
-def lanes(request, monkeypatch):
+def lanes(request, monkeypatch, compiled):
     """LLVM splits a vector that is too wide for this machine. Even tiny work is cut in parts."""
     pretended = machine.this_machine()._replace(
         lanes=request.param, registers=16 + 16 * (request.param != 8)
@@ -33,7 +44,6 @@ def lanes(request, monkeypatch):
     monkeypatch.setattr(program, "usable_cores", lambda: 3)
     monkeypatch.setattr(program, "KERNEL_PART", 16)
     monkeypatch.setattr(program, "PRODUCT_PART", 64)
-    monkeypatch.setattr(fusion, "_programs", {})
 
 
 def normal(*shape):
@@ -69,8 +79,8 @@ def both_ways(work):
     return results
 
 
-def scans():
-    return [entry.run for key, entry in fusion._programs.items() if "scan" in key[0].__module__]
+def scans(compiled):
+    return [x.run for x in compiled if x.name in ("step_forward", "step_backward")]
 
 
 @with_fixture
@@ -87,10 +97,10 @@ def test_products(lanes, m, k, n, first, second, third, stack):
 
 @pytest.mark.parametrize("shape", [(530, 300, 270), (3, 600, 300), (1, 513, 70)])
 @pytest.mark.parametrize("layout", ["inside", "transposed"])
-def test_products_of_several_blocks(lanes, shape, layout):
+def test_products_of_several_blocks(lanes, compiled, shape, layout):
     a, b = laid_out(layout, *shape[:2]), laid_out(layout, *shape[1:])
     assert_close(nn.matmul(a, b), a.astype(float) @ b, 2e-4)
-    assert all(entry.run for entry in fusion._programs.values())
+    assert compiled and all(attempt.run for attempt in compiled)
 
 
 def mixed(a, b, row, column):
@@ -109,14 +119,14 @@ def test_kernels(lanes, n, h, first, second):
 
 
 @pytest.mark.parametrize("function", [np.tanh, np.exp, np.log, np.sqrt, nn.sigmoid, nn.softmax])
-def test_functions_at_every_size_of_number(lanes, function):
+def test_functions_at_every_size_of_number(lanes, compiled, function):
     special = [np.nan, np.inf, 0, 1e-40, 1e-30, 88.7, 88.8, 1e10, 3e38]
     x = np.array([*np.linspace(0, 90, 991), *special], "f")
     x = np.concatenate([x, -x]).reshape(-1, 5)
     with np.errstate(all="ignore"):
-        compiled, plain = both_ways(lambda: [nn.fused(lambda x: function(x))(x)])
-    np.testing.assert_allclose(compiled, plain, 1e-6, 2e-7 if function is nn.sigmoid else 1e-36)
-    assert any(entry.run for entry in fusion._programs.values())
+        fast, plain = both_ways(lambda: [nn.fused(lambda x: function(x))(x)])
+    np.testing.assert_allclose(fast, plain, 1e-6, 2e-7 if function is nn.sigmoid else 1e-36)
+    assert compiled[0].run
 
 
 @with_fixture
@@ -128,7 +138,7 @@ def test_functions_at_every_size_of_number(lanes, function):
     st.booleans(),
     st.sampled_from([1, 1e20]),
 )
-def test_time_layers(lanes, kind, N, H, T, with_options, scale):
+def test_time_layers(lanes, compiled, kind, N, H, T, with_options, scale):
     def work():
         width, dropout = sum(kind.cell.products) * H, 0.3 * with_options
         layer = kind(
@@ -144,7 +154,7 @@ def test_time_layers(lanes, kind, N, H, T, with_options, scale):
         return [hs, *layer.state, *([dxs, *layer.dstate, *layer.grads] if scale == 1 else [])]
 
     assert_all_close(*both_ways(work), 2e-4)
-    assert all(scans())
+    assert scans(compiled) and all(scans(compiled))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -158,12 +168,13 @@ def test_models_train_alike(name, optimizer):
     assert_all_close(*both_ways(work), 1e-4)
 
 
-def test_soap_and_every_float_function_of_a_step_are_compiled(monkeypatch):
-    monkeypatch.setattr(fusion, "_programs", {})
+def test_soap_and_every_float_function_of_a_step_are_compiled(compiled):
     model = build("residual", dtype="float32", dropout_ratio=0.2)
     nn.Trainer(model, nn.SOAP()).fit(*batch(padded=True), 6, max_grad=0.1)
-    left = [key for key, entry in fusion._programs.items() if not entry.run]
-    assert all(any(isinstance(x, np.dtype) and x.kind in "ib" for x in key) for key in left)
+    on_floats = [attempt for attempt in compiled if attempt.dtypes == {"f"}]
+    expected = {"step_forward", "step_backward", "affine_backward", "layer_norm", "_rotated_rule"}
+    assert {attempt.name for attempt in on_floats} >= expected
+    assert all(attempt.run for attempt in on_floats)
 
 
 def test_a_nan_spoils_its_own_row_only():
@@ -201,12 +212,72 @@ def layer_of(cell):
     )
 
 
-def test_a_readers_cell_is_compiled_and_follows_its_numbers(monkeypatch):
-    monkeypatch.setattr(fusion, "_programs", {})
+def test_a_cell_is_compiled_only_if_it_says_so(compiled, monkeypatch):
+    class Promised(Leaky):
+        compiled = True
+
+    class Changed(Promised):
+        forward = staticmethod(lambda products, state: Leaky.forward(products, state))
+
     for leak in (0.5, 0.25):
         monkeypatch.setattr(Leaky, "leak", leak)
-        assert_all_close(*both_ways(lambda: [layer_of(Leaky).forward(normal(3, 5, 2))]), 1e-5)
-    assert scans() and all(scans())
+        for cell in (Leaky, Changed):
+            work = lambda cell=cell: [layer_of(cell).forward(normal(3, 5, 2))]  # noqa: E731
+            assert_all_close(*both_ways(work), 1e-5)
+    assert not scans(compiled)
+    assert_all_close(*both_ways(lambda: [layer_of(Promised).forward(normal(3, 5, 2))]), 1e-5)
+    assert len(scans(compiled)) == 1 and all(scans(compiled))
+
+
+@pytest.mark.parametrize(
+    ("operation", "named"),
+    [
+        (np.sin, "np.sin"),
+        (lambda a: np.clip(a, 0, 1), "np.clip"),
+        (lambda a: a.cumsum(axis=1), ".cumsum"),
+        (lambda a: a[::-1], "indexes"),
+        (lambda a: a**1.5, "power"),
+    ],
+)
+def test_one_notice_names_what_prevents_compiling(operation, named, compiled, capsys):
+    class Odd(nn.Cell):
+        compiled = True
+        forward = staticmethod(
+            lambda gates, state: ((operation(abs(gates[0].forward(*state))),), ())
+        )
+
+    for rows in (3, 4):
+        assert_all_close(*both_ways(lambda n=rows: [layer_of(Odd).forward(normal(n, 5, 2))]), 1e-4)
+    (notice,) = capsys.readouterr().err.splitlines()
+    assert notice.startswith("Odd cannot be compiled") and named in notice
+
+
+def test_a_cell_that_is_edited_in_a_notebook_is_compiled_again(monkeypatch):
+    layer, xs = nn.TimeRNN(normal(2, 4), normal(4, 4), normal(4)), normal(3, 5, 2)
+    assert layer.forward(xs).any()
+    edited = lambda products, state: ((0 * products[0].forward(state[0]),), None)  # noqa: E731
+    monkeypatch.setattr(layer.cell.forward, "__code__", edited.__code__)
+    assert not layer.forward(xs).any()
+
+
+@pytest.mark.parametrize("decorate", [lambda step: step, nn.fused], ids=["plain", "fused"])
+def test_scan_keeps_no_closure_alive(decorate):
+    def run():
+        W = normal(4, 4)
+        nn.scan(decorate(lambda h, x: (np.tanh(x + h @ W), h)), normal(2, 4), normal(2, 3, 4))
+        return weakref.ref(W)
+
+    weight = run()
+    gc.collect()
+    assert weight() is None
+
+
+def test_a_fused_function_takes_keywords_and_uses_where(lanes, compiled):
+    leaky = nn.fused(lambda x, *, slope: np.where(x > 0, x, slope * x))
+    x = normal(3, 21)
+    for slope in (0.1, 0.2):
+        assert_close(leaky(x, slope=slope), np.maximum(x, slope * x), 1e-6)
+    assert len(compiled) == 2 and all(attempt.run for attempt in compiled)
 
 
 def test_print_and_a_debugger_see_numbers_at_each_step(capsys):
@@ -220,12 +291,12 @@ def test_print_and_a_debugger_see_numbers_at_each_step(capsys):
     assert capsys.readouterr().out.split()[2::3] == [str(float(h)) for h in [0, *hs[0, :-1, 0]]]
 
     def debugger(frame, *_):
-        if frame.f_code is Leaky.forward.__code__:
+        if frame.f_code is nn.TimeRNN.cell.forward.__code__:
             seen.append(type(frame.f_locals["state"][0]))
 
     before = sys.gettrace()
     sys.settrace(debugger)
-    layer_of(Leaky).forward(normal(3, 5, 2))
+    layer_of(nn.TimeRNN.cell).forward(normal(3, 5, 2))
     sys.settrace(before)
     assert seen == [np.ndarray] * 5
 
@@ -237,11 +308,11 @@ def trained():
     return model.params
 
 
-def test_the_number_of_threads_changes_no_bit(monkeypatch):
+def test_the_number_of_threads_changes_no_bit(monkeypatch, compiled):
     results = []
     for count in (1, 2, 5):
         monkeypatch.setattr(program, "usable_cores", lambda count=count: count)
-        monkeypatch.setattr(fusion, "_programs", {})
+        forget_programs()
         results.append(trained())
     np.testing.assert_equal(results[1:], results[:-1])
 
@@ -292,7 +363,7 @@ def test_ctrl_c_comes_through_and_leaves_the_threads_in_order():
     assert np.array_equal(nn.matmul(a, a), expected)
 
 
-def test_everything_compiles_for_arm(monkeypatch):
+def test_everything_compiles_for_arm(monkeypatch, compiled):
     machine.llvm.initialize_all_targets()
     machine.llvm.initialize_all_asmprinters()
     arm, codes = machine.Machine("aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32), []
@@ -301,7 +372,6 @@ def test_everything_compiles_for_arm(monkeypatch):
     )
     monkeypatch.setattr(program, "this_machine", lambda: arm)
     monkeypatch.setattr(program.pool, "run", lambda *args: None)
-    monkeypatch.setattr(fusion, "_programs", {})
     with np.errstate(all="ignore"):  # nothing is run, so the arrays hold anything
         model = build("residual", dtype="float32")
         model.forward(*batch())
@@ -322,10 +392,9 @@ def test_a_product_does_not_overwrite_its_input(lanes):
 
 
 def test_a_change_in_what_is_returned_is_noticed():
-    choice, x = [0], normal(2, 3)
-    either = nn.fused(lambda x: (x + x, x * x)[choice[0]])
-    for choice[0], expected in enumerate([x + x, x * x]):
-        assert_close(either(x), expected, 1e-6)
+    either, x = nn.fused(lambda x, choice: (x + x, x * x)[choice]), normal(2, 3)
+    for choice, expected in enumerate([x + x, x * x]):
+        assert_close(either(x, choice), expected, 1e-6)
 
 
 def test_an_output_is_not_the_cache():

@@ -134,6 +134,8 @@ def test_fused_gradients_with_masks_and_dropout(kind, gpu):
 
 
 class ReluCell(nn.Cell):
+    compiled = True
+
     @staticmethod
     def forward(products, state):
         h = np.maximum(products[0].forward(state[0]), 0)
@@ -147,6 +149,8 @@ class ReluCell(nn.Cell):
 class SineCell(nn.Cell):
     """The tracer has no sine, so this one runs unfused."""
 
+    compiled = True
+
     @staticmethod
     def forward(products, state):
         a = products[0].forward(state[0])
@@ -159,6 +163,8 @@ class SineCell(nn.Cell):
 
 class BoxedCell(nn.Cell):
     """Its cache is an object, which the tracer cannot see into."""
+
+    compiled = True
 
     @staticmethod
     def forward(products, state):
@@ -218,3 +224,21 @@ def test_auto_does_not_trust_a_gpu_whose_products_fail(mode, fake_gpu, monkeypat
 def test_weights_left_on_the_cpu_are_named(gpu):
     with pytest.raises(nn.InputError, match="to_device"):
         nn.MatMul(np.ones((2, 2)))
+
+
+def test_a_function_of_very_many_arrays_stays_within_a_kernels_parameters(gpu):
+    arrays = [normal(2, 3) for _ in range(140)]
+    assert_close(nn.fused(lambda arrays: sum(arrays[1:], arrays[0]))(arrays), sum(copies(arrays)))
+
+
+def test_the_stand_in_is_as_strict_as_cupy(fake_gpu):
+    x = normal(3, 4)
+    assert (x.T + 1).flags.c_contiguous and not hasattr(x.flags, "writeable")
+    stream = nn.xp.cuda.Stream(non_blocking=True)
+    stream.begin_capture()
+    x += 1
+    graph = stream.end_capture()
+    graph.launch()
+    del x
+    with pytest.raises(AssertionError, match="freed memory"):
+        graph.launch()

@@ -24,7 +24,9 @@ def train(model, steps=12, optimizer=None):
 
 
 def recorded(step):
-    return sum(bool(recording) for recording in step.replayed.recordings.values())
+    return sum(
+        isinstance(recording, tuple) for recording in step.replayed.graphs.recordings.values()
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -82,7 +84,7 @@ def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypat
     text, results, made = "the quick brown fox jumps over the lazy dog\n" * 9, [], []
     record, tokenizer = replay.Replayed._record, nn.learn_tokenizer(text)
     monkeypatch.setattr(replay.Replayed, "_record", lambda *a: made.append(record(*a)) or made[-1])
-    monkeypatch.setattr("scratchnn.pipelines.writer.WINDOW", 64)
+    monkeypatch.setattr("scratchnn.pipelines.text_scores.WINDOW", 32)
     for device in ("gpu", "cpu"):
         nn.set_device(device)
         np.random.seed(0)
@@ -91,7 +93,8 @@ def test_scoring_and_sampling_are_replayed_and_agree_with_the_cpu(gpu, monkeypat
         perplexity = nn.eval_perplexity(writer.model, tokenizer.encode(text), 3, 7)
         samples = writer.generate("the", 30, 2, seed=0)
         results.append([*samples, perplexity, writer.evaluate(text)["loss"]])
-    assert len(made) == 4 and all(made[:3])  # the last is the CPU's try, and float64 has no tape
+        if device == "gpu":
+            assert len(made) >= 3 and all(made)
     assert results[0] == pytest.approx(results[1])
 
 
@@ -104,10 +107,10 @@ def test_a_bad_id_is_refused_on_a_replay_too(gpu):
 
 def test_the_cache_of_graphs_is_bounded(gpu, monkeypatch):
     monkeypatch.setattr(replay, "MAX_GRAPHS", 3)
-    double = replay.Replayed(lambda x: [x * 2])
+    double = replay.Replayed(lambda state, x: (x * 2, state))
     for size in [1, 1, 2, 2, 3, 3, 4, 4, 1, 1, 4]:
         x = np.random.rand(size)
-        assert_all_close(double(x), [x * 2])
+        assert_all_close(double(None, x)[:1], [x * 2])
         assert len(double.recordings) <= 3
 
 
@@ -122,7 +125,7 @@ class Noisy(nn.Seq2seq):
 
 
 class ReadsBack(nn.Seq2seq):
-    replayable = True
+    compiled = True
 
     def forward(self, *batch):
         loss = super().forward(*batch)
@@ -131,7 +134,7 @@ class ReadsBack(nn.Seq2seq):
 
 
 class Multiplies(nn.Seq2seq):
-    replayable = True
+    compiled = True
 
     def backward(self, dout=1):
         super().backward(dout)
@@ -146,7 +149,7 @@ def test_a_readers_model_that_cannot_be_recorded_trains_eagerly(kind, gpu):
         nn.set_device(device, mode="replayed")
         np.random.seed(0)
         result, step = train(kind(V, 2, 4, dtype="float64"))
-        assert not (step.replayed and step.replayed.enabled)
+        assert not (step.replayed and step.replayed.graphs.enabled)
         results.append(result)
     assert_all_close(*results, 1e-8)
 

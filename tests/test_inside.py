@@ -9,8 +9,8 @@ from helpers import MODELS, ROOT, build
 from matplotlib import font_manager
 
 import scratchnn as nn
+from scratchnn.explorer.signals import features, record, trackers
 from scratchnn.plots.figures import plot_attention
-from scratchnn.plots.signals import features, record, trackers
 
 
 @pytest.mark.parametrize("name", MODELS)

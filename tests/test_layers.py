@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from helpers import LENGTHS, D, H, N, T, V, assert_all_close, assert_close, copies, normal
@@ -167,9 +169,10 @@ def test_label_smoothing_is_the_loss_against_a_softened_target_and_only_in_train
     layer = nn.TimeAffineWithLoss(normal(H, V), normal(V), label_smoothing=0.2)
     hs, ts = normal(N, T, H), np.random.randint(V, size=(N, T))
     log_p = np.log(nn.softmax(layer.predict(hs)))
-    for layer.loss.train_flg, share in [(True, 0.2), (False, 0)]:
+    for mode, share in [(contextlib.nullcontext(), 0.2), (nn.inference(), 0)]:
         target = (1 - share) * np.eye(V)[ts] + share / V
-        assert_close(layer.forward(hs, ts), -(target * log_p).sum(axis=2).mean())
+        with mode:
+            assert_close(layer.forward(hs, ts), -(target * log_p).sum(axis=2).mean())
 
 
 @pytest.mark.parametrize("offset", [-200, -33, -25, 0, 25, 33, 200])

@@ -21,7 +21,7 @@ import scratchnn as nn
 each_layer = pytest.mark.parametrize("kind", TIME_LAYERS)
 
 
-class WithAllInputs(nn.Composite):
+class WithAllInputs(nn.Sequential):
     """Makes the peeked vector and the first state inputs, and the last state an output."""
 
     def forward(self, xs, peek, *state, lengths):

@@ -1,4 +1,4 @@
-"""A learner's slips, and a run's mishaps: each gives the right value, or a message."""
+"""A learner's mistakes, and a run's mishaps: each gives the right value, or a message."""
 
 import json
 import os
@@ -66,10 +66,10 @@ def test_a_frozen_models_loss_is_the_same_in_every_epoch():
         trainer.fit(*data, patients=2)
 
 
-def test_learning_by_heart_is_named(capsys):
+def test_overfitting_is_named(capsys):
     trainer = nn.Trainer(build("peeky"), nn.Adam(0.1))
     trainer.fit(*batch(), 30, valid=batch(seed=2))
-    assert "by heart" in capsys.readouterr().err
+    assert "overfit" in capsys.readouterr().err
 
 
 def test_one_bad_line_loses_no_other_answer(script):
@@ -93,9 +93,9 @@ def test_a_brief_hold_on_a_file_is_waited_out(tmp_path, monkeypatch):
 
 
 class Product(nn.Layer):
-    def __init__(self, slip):
+    def __init__(self, mistake):
         super().__init__(normal(3))
-        self.slip = slip
+        self.mistake = mistake
 
     def forward(self, a, b):
         self.cache = a, b
@@ -104,17 +104,17 @@ class Product(nn.Layer):
     def backward(self, dy):
         (a, b), (w,) = self.cache, self.params
         dw = (dy * a * b).sum(axis=0)
-        if self.slip == "replaced":
+        if self.mistake == "replaced":
             self.grads[0] = dw
-        self.grads[0][...] = dw + (self.grads[0] if self.slip == "adds" else 0)
-        return dy * b * w if self.slip == "no gradient" else (dy * b * w, dy * a * w)
+        self.grads[0][...] = dw + (self.grads[0] if self.mistake == "adds" else 0)
+        return dy * b * w if self.mistake == "no gradient" else (dy * b * w, dy * a * w)
 
 
-@pytest.mark.parametrize("slip", ["replaced", "adds", "no gradient"])
-def test_gradient_check_finds_the_slip(slip):
+@pytest.mark.parametrize("mistake", ["replaced", "adds", "no gradient"])
+def test_gradient_check_finds_the_mistake(mistake):
     assert nn.gradient_check(Product(None), normal(2, 3), normal(2, 3)) < 1e-6
-    with pytest.raises(AssertionError, match=slip):
-        nn.gradient_check(Product(slip), normal(2, 3), normal(2, 3))
+    with pytest.raises(AssertionError, match=mistake):
+        nn.gradient_check(Product(mistake), normal(2, 3), normal(2, 3))
 
 
 def test_gradient_check_passes_what_is_right():
@@ -126,7 +126,7 @@ def test_gradient_check_passes_what_is_right():
         def backward(self, dy):
             return None, dy * self.cache
 
-    class Net(nn.Composite):
+    class Net(nn.Sequential):
         def forward(self, x, t):
             return self.layers[1].forward(self.layers[0].forward(x), t)
 

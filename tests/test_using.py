@@ -38,8 +38,8 @@ def test_threads_share_a_model():
 
 
 class Squashed(nn.Rnnlm):
-    def features(self, xs, lengths):
-        return np.tanh(3 * super().features(xs, lengths))
+    def predict(self, xs):
+        return np.tanh(3 * super().predict(xs))
 
 
 @pytest.mark.parametrize("kind", [Squashed, nn.Rnnlm])
@@ -63,7 +63,10 @@ def test_replayed_decoding_equals_the_layers_and_follows_the_weights(name, devic
         assert found[0] == found[1] == found[2]
         model.params[-2][...] *= -2
     (_, kept), *_ = replay._kept[model.decoder].values()
-    assert any(kept.recordings.values()) or (name, device) == ("peeky", "cpu")
+    assert any(isinstance(x, tuple) for x in kept.recordings.values()) or (name, device) == (
+        "peeky",
+        "cpu",
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -74,9 +77,12 @@ def test_use_between_forward_and_backward_changes_no_gradient(name):
         model.forward(*batch())
         if is_used:
             nn.eval_loss(model, *other)
-            model.predict(other[0]) if hasattr(model, "predict") else model.generate_batch(
-                other[0], 0, 3
-            )
+            if isinstance(model, nn.Rnnlm):
+                nn.greedy(model.new_step(), None, other[0][:, 0], 3)
+            elif isinstance(model, nn.Seq2seq):
+                model.generate_batch(other[0], 0, 3)
+            else:
+                model.predict(other[0])
         model.backward()
         found.append(copies(model.grads))
     assert_all_close(*found)

@@ -11,7 +11,7 @@ lazy from threadpoolctl import ThreadpoolController
 
 from scratchnn.backend import processes
 from scratchnn.backend.device import Array, current, xp
-from scratchnn.backend.fusion import Recording, Runner, compiled, fused, new_trace, strides_of
+from scratchnn.backend.fusion import Programs, Runner, fused, new_trace, strides_of
 from scratchnn.backend.gpu import cublas
 from scratchnn.backend.planning import Plan, Product
 from scratchnn.backend.tape import by_numpy
@@ -40,7 +40,7 @@ def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
     ):
         _product_into(out, a, b)
         return out
-    run, arrays = compiled(_record_stack, (a, b)) if a.ndim > 2 else (None, [])
+    run, arrays = _stack_programs.find(_record_stack, None, (a, b)) if a.ndim > 2 else (None, [])
     product = run(arrays) if run else _product(a, b)
     if out is None:
         return product
@@ -58,21 +58,21 @@ def _product_into(out: Array, a: Array, b: Array) -> None:
     out[...] = a @ b
 
 
-def _record_stack(call: Any, arrays: list[Array]) -> Recording:
+_stack_programs = Programs()
+
+
+def _record_stack(function: None, call: Any, arrays: list[Array]) -> Runner:
     trace, (a, b) = new_trace(arrays), call
     if len(arrays) != 2 or a.ndim > 4 or a.shape[:-2] != b.shape[:-2] or a.shape[-1] != b.shape[-2]:
         raise UntraceableError("these are not two stacks of matrices that fit")
 
-    def finish() -> Runner:
-        plan, shape = Plan(2, trace.dtype), (*a.shape[:-1], b.shape[-1])
-        out = plan.new_array(*shape), shape, [int(np.prod(shape[k + 1 :])) for k in range(a.ndim)]
-        each: Any = [out, (0, a.shape, strides_of(a)), (1, b.shape, strides_of(b))]
-        views = [View(k, *sizes[-2:], *strides[-2:]) for k, sizes, strides in each]
-        moves = [(0, *strides[:-2])[-2:] for *_, strides in each]
-        run = Program(plan, [stacked_products(Product(*views), (1, *shape[:-2])[-2:], moves)]).run
-        return lambda arrays: run(arrays)[2]
-
-    return Recording(trace, finish)
+    plan, shape = Plan(2, trace.dtype), (*a.shape[:-1], b.shape[-1])
+    out = plan.new_array(*shape), shape, [int(np.prod(shape[k + 1 :])) for k in range(a.ndim)]
+    each: Any = [out, (0, a.shape, strides_of(a)), (1, b.shape, strides_of(b))]
+    views = [View(k, *sizes[-2:], *strides[-2:]) for k, sizes, strides in each]
+    moves = [(0, *strides[:-2])[-2:] for *_, strides in each]
+    run = Program(plan, [stacked_products(Product(*views), (1, *shape[:-2])[-2:], moves)]).run
+    return lambda arrays: run(arrays)[2]
 
 
 @fused
@@ -104,12 +104,12 @@ _with_room: Any = weakref.WeakValueDictionary()  # sequences at the start of a l
 
 
 def extended(sequence: Array, steps: Array) -> Array:
-    """(N, S, D) and (N, T, D) -> (N, S + T, D). It leaves room for the next call's steps."""
-    (N, S, D), length = sequence.shape, sequence.shape[1] + steps.shape[1]
+    """Join (N, S, ...) and (N, T, ...) along time. It leaves room for the next call's steps."""
+    (N, S, *rest), length = sequence.shape, sequence.shape[1] + steps.shape[1]
     buffer = sequence.base if _with_room.pop(id(sequence), None) is sequence else None
     if buffer is None or buffer.shape[1] < length:
         buffer = xp.empty(
-            (N, length if current.gpu else length + 8 + length // 4, D), sequence.dtype
+            (N, length if current.gpu else length + 8 + length // 4, *rest), sequence.dtype
         )
         buffer[:, :S] = sequence
     buffer[:, S:length] = steps
@@ -131,7 +131,7 @@ def sum_by_id(ids: Array, rows: Array, out: Array) -> None:
 
 
 def sum_of_squares(arrays: Sequence[Array]) -> Array:
-    arrays = [x.T if x.flags.f_contiguous else x for x in arrays]
+    arrays = [x.T if x.flags.f_contiguous else x for x in arrays if x.size]
     if current.fuse and not current.gpu:
         return np.concatenate(_squares_by_row(arrays), axis=None).sum()
     squares = xp.empty((len(arrays), 1, 1), arrays[0].dtype)

@@ -8,9 +8,10 @@ products and kernels (planning.py). Later calls with the same shapes just run th
 import functools
 import operator
 import sys
+import weakref
 from collections.abc import Callable, Sequence
-from types import FunctionType
-from typing import Any, NamedTuple, cast
+from types import FunctionType, MethodType
+from typing import Any, cast
 
 from scratchnn.backend.device import Array, current, xp
 from scratchnn.backend.nested import NESTS, leaves, map_leaves
@@ -19,63 +20,83 @@ from scratchnn.backend.processes import world
 from scratchnn.backend.tape import by_numpy
 from scratchnn.backend.tracing import (
     COMPARISONS,
-    Node,
     Symbol,
     Trace,
     UntraceableError,
     View,
     view_of,
 )
+from scratchnn.errors import InputError
+from scratchnn.notices import notify
 lazy from scratchnn.backend.cpu import program as cpu_program
 lazy from scratchnn.backend.gpu import program as gpu_program
 
 type Runner = Callable[[list[Array]], Any]  # from a call's arrays to its result
 
-MAX_PROGRAMS = 4096  # one for each function and combination of shapes; they share their kernels
-WATCHING = {"print", "breakpoint", "set_trace", "append"}  # code that names these wants numbers
-CONSTANTS = {type(None), bool, int, float, str, type, FunctionType}
+MAX_PROGRAMS = 4096  # for each function: it needs one for every combination of shapes
+CONSTANTS = {type(None), bool, int, float, str, type}
 
 
 def fused[Function: Callable[..., Any]](function: Function) -> Function:
-    """Mark a function of arrays for compiling. Arguments and results may be nested in tuples.
+    """Promise that a function computes from its arguments alone, so that it may be compiled.
 
-    An argument that is written to must not overlap another. A function that does something the
-    tracer does not know still works, one NumPy or CuPy operation at a time.
+    Arguments and results may be nested in tuples. An argument that is written to must not overlap
+    another. If the function does something that cannot be compiled, NumPy or CuPy runs it as it is.
     """
-
-    @functools.wraps(function)
-    def call(*args: Any) -> Any:
-        run, arrays = compiled(_record, (function, *args))
-        return run(arrays) if run else by_numpy(function, *args)
-
-    return cast(Function, call)
+    return cast(Function, Fused(function))
 
 
-class Recording(NamedTuple):
-    trace: Trace
-    finish: Callable[[], Runner]  # plans and compiles it
+class Fused:
+    """A function together with its compiled programs, which are freed when it is."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.programs = function, Programs()
+        self.__code__ = getattr(function, "__code__", None)
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        call = args, tuple(keywords.items())
+        run, arrays = self.programs.find(_record, self.plain, call)
+        return run(arrays) if run else by_numpy(self.plain, *call)
+
+    def plain(self, args: Any, keywords: Any) -> Any:
+        return self.function(*args, **dict(keywords))
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__  # pickle stores a function by its name
 
 
-class _Entry(NamedTuple):
-    run: Runner | None
-    nodes: Any = None  # of a reader's own code, to notice when a number in it has changed
+class Programs:
+    """The programs of one function, by the shapes and the other arguments of the call."""
 
+    def __init__(self) -> None:
+        self.runners: dict[Any, Runner | None] = {}
 
-_programs: dict[Any, _Entry] = {}
+    def find(
+        self, record: Callable[..., Runner], function: Any, args: Any, name: str = ""
+    ) -> tuple[Runner | None, list[Array]]:
+        """Return the program, or None if there can be none, and the arrays among the arguments.
 
-
-def compiled(record: Callable[..., Recording], args: Any) -> tuple[Runner | None, list[Array]]:
-    """The program for these arguments, or None if there can be none; and the arrays among them."""
-    arrays: list[Array] = []
-    key = [record, current.gpu, world.local_size]
-    if not current.fuse or not _describe(args, xp.ndarray, arrays, key):
-        return None, arrays
-    entry = _programs.get(signature := tuple(key))
-    if entry is None or entry.nodes is not None:
-        if len(_programs) >= MAX_PROGRAMS:
-            _programs.clear()
-        entry = _programs[signature] = _compile(record, args, arrays, entry)
-    return entry.run, arrays
+        If the function has a `name`, the user is told why it cannot be compiled.
+        """
+        arrays: list[Array] = []
+        key = [record, current.gpu, world.local_size]
+        if not current.fuse:
+            return None, arrays
+        if not _describe(args, xp.ndarray, arrays, key):
+            _report(name, "it works on an object other than arrays, numbers and tuples of them")
+            return None, arrays
+        try:
+            return self.runners[signature := tuple(key)], arrays
+        except KeyError:
+            run = _compile(record, function, args, arrays, name)
+        if len(self.runners) >= MAX_PROGRAMS:
+            self.runners.clear()
+        self.runners[signature] = run
+        return run, arrays
 
 
 def _describe(values: Sequence[Any], array_type: type, arrays: list[Array], key: list[Any]) -> bool:
@@ -88,28 +109,40 @@ def _describe(values: Sequence[Any], array_type: type, arrays: list[Array], key:
             key += value.shape, value.strides, value.dtype
         elif kind in CONSTANTS:
             key += kind, value
+        elif (
+            kind is FunctionType or kind is Fused
+        ):  # a notebook's autoreload gives a function new code
+            key += weakref.ref(value), value.__code__
         elif not (isinstance(value, NESTS) and _describe(value, array_type, arrays, key)):
             return False
     return True
 
 
-def _compile(record: Any, args: Any, arrays: list[Array], earlier: _Entry | None) -> _Entry:
-    code = [x for x in leaves(args) if callable(x)]
-    if any(WATCHING & set(x.__code__.co_names) for x in code if isinstance(x, FunctionType)):
-        return _Entry(None)
+def _compile(record: Any, function: Any, args: Any, arrays: list[Array], name: str) -> Any:
+    if not _are_compilable(arrays):
+        return None
     try:
-        trace, finish = record(args, arrays)
-        if all((x.__module__ or "").startswith("scratchnn.") for x in code):
-            return _Entry(finish())
-        # A reader's code may use numbers that are not among its arguments, so it is traced at
-        # every call. If they change even from one trace to the next, it is not compiled.
-        if earlier and earlier.nodes == trace.nodes:
-            return earlier
-        if record(args, arrays).trace.nodes == trace.nodes:
-            return _Entry(finish(), trace.nodes)
-    except UntraceableError:
-        pass
-    return _Entry(None)
+        return record(function, args, arrays)
+    except UntraceableError as error:
+        _report(name, str(error))
+        return None
+
+
+_reported: set[str] = set()
+
+
+def _report(name: str, reason: str) -> None:
+    if name and name not in _reported:
+        _reported.add(name)
+        notify(f"{name} cannot be compiled, so it runs as plain NumPy: {reason}")
+
+
+def _are_compilable(arrays: list[Array]) -> bool:
+    """They must all be float32, or on a GPU all float64, and be neither empty nor misaligned."""
+    dtypes = {array.dtype for array in arrays}
+    if len(dtypes) != 1 or dtypes.pop() not in ("f", "d" if current.gpu else "f"):
+        return False
+    return not any(x.size == 0 or any(step % x.itemsize for step in x.strides) for x in arrays)
 
 
 def is_debugging() -> bool:
@@ -118,19 +151,8 @@ def is_debugging() -> bool:
     return bool(is_watched) and not current.gpu and "google.colab" not in sys.modules
 
 
-def is_ours(part: Any) -> bool:
-    """Whether an object runs only the library's code: no subclass, and no method replaced."""
-    replaced = any(callable(getattr(type(part), x, None)) for x in getattr(part, "__dict__", {}))
-    return type(part).__module__.startswith("scratchnn.") and not replaced
-
-
 def new_trace(arrays: list[Array]) -> Trace:
-    dtypes = {array.dtype for array in arrays}
-    if len(dtypes) != 1 or (dtype := dtypes.pop()) not in ("f", "d" if current.gpu else "f"):
-        raise UntraceableError("the arrays must all be float32; or on a GPU, all float64")
-    if any(x.size == 0 or any(stride % x.itemsize for stride in x.strides) for x in arrays):
-        raise UntraceableError("an array is empty, or its elements are not aligned")
-    return Trace(dtype, adds_in_products=not current.gpu)
+    return Trace(arrays[0].dtype, adds_in_products=not current.gpu)
 
 
 def strides_of(array: Array) -> tuple[int, ...]:
@@ -144,39 +166,36 @@ def on_symbols(function: Callable[..., Any], args: Any, symbols: list[Symbol]) -
         result = function(
             *map_leaves(lambda x: next(waiting) if type(x) is xp.ndarray else x, args)
         )
+    except InputError:
+        raise
     except Exception as error:  # if it is a real mistake, the plain call will raise it again
         raise UntraceableError(error) from error
     for x in leaves(result):
         if type(x) is not Symbol or x.trace is not symbols[0].trace or x.node.name in COMPARISONS:
-            raise UntraceableError("it returns something other than its own arrays")
-    outcome = map_leaves(lambda x: (x.place, x.shape), [result, symbols])
-    symbols[0].trace.nodes.append(Node("outcome", (), 0, 0, outcome))  # it too may change
+            raise UntraceableError("it returns something other than arrays of numbers")
     return result
 
 
-def _record(call: Any, arrays: list[Array]) -> Recording:
-    (function, *args), trace = call, new_trace(arrays)
+def _record(function: Any, args: Any, arrays: list[Array]) -> Runner:
+    trace = new_trace(arrays)
     views = [view_of(k, x.shape, strides_of(x)) for k, x in enumerate(arrays)]
     symbols = [trace.argument(view, x.shape) for view, x in zip(views, arrays, strict=True)]
     result = on_symbols(function, args, symbols)
 
-    def finish() -> Runner:
-        plan, arguments = Plan(len(arrays), trace.dtype), [id(x) for x in symbols]
-        wanted = [(x.place, v) for x, v in zip(symbols, views, strict=True) if x.node.detail != v]
-        plan.written = {view.array for _, view in wanted}
+    plan, arguments = Plan(len(arrays), trace.dtype), [id(x) for x in symbols]
+    wanted = [(x.place, v) for x, v in zip(symbols, views, strict=True) if x.node.detail != v]
+    plan.written = {view.array for _, view in wanted}
 
-        def array_for(x: Symbol) -> int:
-            if id(x) in arguments:
-                return arguments.index(id(x))
-            _, _, rows, columns, _ = x.node
-            wanted.append((x.place, View(plan.new_array(*x.shape), rows, columns, columns)))
-            return wanted[-1][1].array
+    def array_for(x: Symbol) -> int:
+        if id(x) in arguments:
+            return arguments.index(id(x))
+        _, _, rows, columns, _ = x.node
+        wanted.append((x.place, View(plan.new_array(*x.shape), rows, columns, columns)))
+        return wanted[-1][1].array
 
-        places = map_leaves(array_for, result)
-        plan.stages = Planner(plan, trace.nodes, wanted, current.gpu).stages
-        return runner(plan, places)
-
-    return Recording(trace, finish)
+    places = map_leaves(array_for, result)
+    plan.stages = Planner(plan, trace.nodes, wanted, current.gpu).stages
+    return runner(plan, places)
 
 
 def runner(plan: Plan, places: Any) -> Runner:

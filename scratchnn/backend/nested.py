@@ -19,3 +19,8 @@ def leaves(value: Any) -> list[Any]:
     if isinstance(value, NESTS):
         return [leaf for item in value for leaf in leaves(item)]
     return [] if value is None else [value]
+
+
+def map_arrays(function: Callable[..., Any], value: Any) -> Any:
+    """Apply `function` to the arrays alone. A number, such as a position, stays as it is."""
+    return map_leaves(lambda x: x if isinstance(x, int | float) else function(x), value)

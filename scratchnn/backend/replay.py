@@ -5,6 +5,7 @@ repeats the same work on the same addresses. So whatever changes between calls h
 argument, or live in memory that stays in place.
 """
 
+import functools
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -12,10 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scratchnn.backend.compilable import is_compiled
 from scratchnn.backend.device import Array, current, to_device
-from scratchnn.backend.fusion import is_debugging, is_ours
+from scratchnn.backend.fusion import is_debugging
 from scratchnn.backend.gpu.graphs import GraphRecorder
-from scratchnn.backend.nested import NESTS, leaves, map_leaves
+from scratchnn.backend.nested import NESTS, map_arrays
 from scratchnn.backend.tape import Tape
 
 MAX_GRAPHS = 1024  # Tatoeba's sentences, batched by length, come in about 400 shapes
@@ -29,91 +31,101 @@ class _Recording(NamedTuple):
 
 
 def _shapes(value: Any, arrays: list[Array]) -> Any:
+    """Describe a nested value by its arrays' shapes and its numbers, and list the arrays."""
     if isinstance(value, NESTS):
         return tuple([_shapes(item, arrays) for item in value])
-    if value is None:
-        return None
+    if value is None or isinstance(value, int | float):
+        return value
     arrays.append(value)
     return value.shape, value.dtype
 
 
-class Replayed:
-    """Wraps a function from arrays to arrays. They may be nested, None, or on the host.
+def _arrays_in(value: Any) -> list[Array]:
+    _shapes(value, arrays := list[Array]())
+    return arrays
 
-    For each combination of shapes, the first call runs normally, which compiles the kernels and
-    creates any lasting state. The second is recorded. From then on, calls are replays.
+
+class Replayed(threading.local):
+    """Wraps `function(state, *inputs) -> (result, state)`. Its arrays may be nested, or None.
+
+    For each combination of shapes, the first call runs normally, which compiles the kernels. The
+    second call is recorded, and later calls are replays. A state that grows, such as a KV cache,
+    will not come again, so such a call is never recorded.
+
+    Each thread has recordings of its own, because a recording has only one set of input arrays.
     """
 
     def __init__(self, function: Callable[..., Any], weights: Sequence[Array] = ()) -> None:
-        self.function, self.weights = function, weights
-        self.enabled, self.lock = True, threading.Lock()
+        self.function, self.weights, self.enabled = function, weights, True
         self.recordings: dict[Any, Any] = {}  # the least recently used comes first
         self.recorder = GraphRecorder() if current.gpu else None
 
     def __call__(self, *args: Any) -> Any:
-        with self.lock:  # a recording has one set of inputs
-            arrays: list[Array] = []
-            recording = self._recording(_shapes(args, arrays), args) if self.enabled else None
-            if not recording:
-                return self.function(*map_leaves(to_device, args))
+        arrays: list[Array] = []
+        key = _shapes(args, arrays)
+        recording = self.recordings.pop(key, None) if self.enabled else None
+        if recording is True:
+            recording = self._record(args)
+        if recording:
+            self.recordings[key] = recording
             for fixed, array in zip(recording.inputs, arrays, strict=True):
                 fixed[...] = to_device(array) if self.recorder else array
             recording.graph.launch()
-            return map_leaves(lambda output: output.copy(), recording.outputs)
+            return map_arrays(lambda output: output.copy(), recording.outputs)
 
-    def _recording(self, key: Any, args: Any) -> Any:
-        """None if these shapes are new, and False if they cannot be recorded."""
-        seen = key in self.recordings
-        recording = self.recordings.pop(key, None)
-        if seen and recording is None:
-            recording = self._record(args)
-        self.recordings[key] = recording
-        if len(self.recordings) > (MAX_GRAPHS if self.recorder else MAX_TAPES):
-            del self.recordings[next(iter(self.recordings))]
-        return recording
+        result, state = self.function(*map_arrays(to_device, args))
+        if args[0] is None or _shapes(state, []) == key[0]:
+            self.recordings[key] = recording is None  # True: record next time. False: that failed
+            if len(self.recordings) > (MAX_GRAPHS if self.recorder else MAX_TAPES):
+                del self.recordings[next(iter(self.recordings))]
+        return result, state
 
     def _record(self, args: Any) -> Any:
+        """Return the recording, or False if there can be none."""
         if self.recorder:
             found = self.recorder.record(self.function, args)
-            self.enabled = found is not None
-            return found and _Recording(*found)
-        inputs = map_leaves(np.ndarray.copy, args)
-        seen = map_leaves(np.ndarray.view, inputs)
-        tape = Tape(leaves(seen), self.weights)
-        outputs = tape.record(self.function, seen)
-        return outputs is not None and _Recording(tape, leaves(inputs), outputs)
+            if found is None:
+                self.enabled = False
+                return False
+            graph, inputs, outputs = found
+            return _Recording(graph, _arrays_in(inputs), outputs)
+        inputs = map_arrays(np.ndarray.copy, args)
+        views = map_arrays(np.ndarray.view, inputs)  # the tape makes these read-only
+        tape = Tape(_arrays_in(views), self.weights)
+        outputs = tape.record(self.function, views)
+        return outputs is not None and _Recording(tape, _arrays_in(inputs), outputs)
 
 
 def can_replay(parts: Sequence[Any], is_decoding: bool = False) -> bool:
-    """A replay runs no Python, and would silently skip whatever else a reader's own layer does.
-
-    So other classes than the library's are replayed only if they say `replayable = True`.
-    """
-    if not current.gpu:
-        return is_decoding and current.replay and not is_debugging() and all(map(is_ours, parts))
-    return current.replay and all(getattr(x, "replayable", False) or is_ours(x) for x in parts)
+    """Whether every part says `compiled = True`. On the CPU, only decoding gains by a replay."""
+    is_useful = current.gpu or (is_decoding and not is_debugging())
+    return current.replay and is_useful and all(map(is_compiled, parts))
 
 
-def frozen_values(parts: Sequence[Any]) -> list[Any]:
-    """What a recording takes for granted. If any of it changes, a new one is needed."""
+def assumptions(parts: Sequence[Any]) -> list[Any]:
+    """What a recording takes for granted. If any of it changes, a new recording is needed."""
     values: list[Any] = [current.gpu, current.fuse, can_replay(parts)]
-    for part in parts:
-        attributes = getattr(part, "__dict__", {}).items()
-        values += [x for x in attributes if isinstance(x[1], int | float) and x[0][0] != "_"]
-        values += [
-            id(part),
-            getattr(type(part), "forward", None),
-            getattr(getattr(part, "cell", None), "forward", None),
-        ]
-    return [*values, *map(id, getattr(parts[0], "params", ()))]
+    for part in filter(is_compiled, parts):
+        values += [item for item in vars(part).items() if isinstance(item[1], int | float)]
+        values += [id(part), *part.current_code()]
+    return [*values, *map(id, parts[0].params)]
 
 
-_kept: Any = weakref.WeakKeyDictionary()  # a model -> each use of it -> frozen values, and replays
+_kept: Any = weakref.WeakKeyDictionary()  # for each model and function: assumptions and recordings
 
 
-def kept_replay(parts: Sequence[Any], use: Any, new_function: Callable[[], Any]) -> Replayed:
-    """The recordings for one use of a model, `parts[0]`. They last for as long as they are true."""
-    uses, frozen = _kept.setdefault(parts[0], {}), frozen_values(parts)
-    if use not in uses or uses[use][0] != frozen:
-        uses[use] = frozen, Replayed(new_function(), list(parts[0].params))
-    return uses[use][1]
+def kept_replay(parts: Sequence[Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the recordings of `function(model, state, *inputs)`, where the model is `parts[0]`.
+
+    They are discarded when the model's layers, weights or settings are replaced.
+    """
+    uses, assumed = _kept.setdefault(parts[0], {}), assumptions(parts)
+    if function not in uses or uses[function][0] != assumed:
+        model = weakref.ref(parts[0])  # a strong reference would keep the model alive for ever
+        replay = Replayed(lambda *args: function(model(), *args), list(parts[0].params))
+        uses[function] = assumed, replay
+    return functools.partial(_call_with_model_alive, parts[0], uses[function][1])
+
+
+def _call_with_model_alive(model: Any, replay: Replayed, *args: Any) -> Any:
+    return replay(*args)

@@ -5,9 +5,8 @@ from typing import Any
 
 from scratchnn.backend.device import Array, current, xp
 from scratchnn.backend.fusion import (
-    Recording,
+    Fused,
     Runner,
-    compiled,
     is_debugging,
     new_trace,
     on_symbols,
@@ -20,16 +19,25 @@ from scratchnn.backend.tracing import Symbol, UntraceableError, View, view_of
 
 
 def scan(
-    step: Callable[..., Any], state: Any, sequences: Any, *fixed: Any, reverse: bool = False
+    step: Callable[..., Any],
+    state: Any,
+    sequences: Any,
+    *fixed: Any,
+    reverse: bool = False,
+    name: str = "",
 ) -> tuple[Any, Any]:
     """For each t:  state, outputs[:, t] = step(state, sequences[:, t], *fixed).
 
     Returns the last state and the outputs. Each of these may be several arrays, in tuples.
+    The loop is compiled if `step` is `@fused`. If that fails, a notice calls the step by `name`.
     """
-    if not is_debugging():
-        run, arrays = compiled(_record, (step, reverse, state, sequences, fixed))
-        if run:
-            return run(arrays)
+    if isinstance(step, Fused):
+        call, name = (reverse, state, sequences, fixed), name or step.function.__name__
+        if not is_debugging():
+            run, arrays = step.programs.find(_record, step.function, call, name)
+            if run:
+                return run(arrays)
+        step = step.function
 
     T = leaves(sequences)[0].shape[1]
     outputs = [None] * T
@@ -62,12 +70,14 @@ def _stacked(items: list[Any]) -> Any:
     return None if is_one_kind and first is None else _ByStep(items)
 
 
-def _record(call: Any, arrays: list[Array]) -> Recording:
-    step, reverse, state, sequences, fixed = call
+def _record(step: Any, call: Any, arrays: list[Array]) -> Runner:
+    reverse, state, sequences, fixed = call
     trace, states, timed = new_trace(arrays), leaves(state), leaves(sequences)
     axes = [getattr(x, "ndim", 0) for x in states + timed]
     if axes != [2] * len(states) + [3] * len(timed):
-        raise UntraceableError("a state is (N, H), and a sequence (N, T, D)")
+        raise UntraceableError(
+            "it has a state or a cache that is not of shape (N, H), such as a matrix for each row"
+        )
     T, plan = timed[0].shape[1], Plan(len(arrays), trace.dtype)
     if any(x.shape[1] != T for x in timed):
         raise UntraceableError("the sequences differ in length")
@@ -90,33 +100,30 @@ def _record(call: Any, arrays: list[Array]) -> Recording:
     symbols = list(map(trace.argument, views, shapes, strict=True))
     next_state, outputs = on_symbols(step, (state, sequences, *fixed), symbols)
 
-    def finish() -> Runner:
-        if [x.shape for x in leaves(next_state)] != [x.shape for x in states]:
-            raise UntraceableError("the step changes the shape of its state")
-        if any(x.node.detail != view for x, view in zip(symbols, views, strict=True)):
-            raise UntraceableError("the step writes to its arguments")
-        wanted = [(x.place, view) for x, view in zip(leaves(next_state), next_views, strict=True)]
+    if [x.shape for x in leaves(next_state)] != [x.shape for x in states]:
+        raise UntraceableError("the step changes the shape of its state")
+    if any(x.node.detail != view for x, view in zip(symbols, views, strict=True)):
+        raise UntraceableError("the step writes to its arguments")
+    wanted = [(x.place, view) for x, view in zip(leaves(next_state), next_views, strict=True)]
 
-        def sequence_for(x: Symbol) -> int:
-            if x.ndim != 2:
-                raise UntraceableError("a step's output is (N, H)")
-            (N, H), array = x.shape, plan.new_array(len(x), T, x.shape[1])
-            wanted.append((x.place, in_time(array, (N, T, H), (T * H, H, 1))))
-            return array
+    def sequence_for(x: Symbol) -> int:
+        if x.ndim != 2:
+            raise UntraceableError("a step's output is (N, H)")
+        (N, H), array = x.shape, plan.new_array(len(x), T, x.shape[1])
+        wanted.append((x.place, in_time(array, (N, T, H), (T * H, H, 1))))
+        return array
 
-        buffers = iter(next_views)
-        places = (
-            map_leaves(lambda _: next(buffers).array, next_state),
-            map_leaves(sequence_for, outputs),
-        )
-        plan.steps, plan.before = T, Planner(plan, trace.nodes, first_copies, current.gpu).stages
-        plan.stages = Planner(plan, trace.nodes, wanted, current.gpu).stages
-        run = runner(plan, places)
+    buffers = iter(next_views)
+    places = (
+        map_leaves(lambda _: next(buffers).array, next_state),
+        map_leaves(sequence_for, outputs),
+    )
+    plan.steps, plan.before = T, Planner(plan, trace.nodes, first_copies, current.gpu).stages
+    plan.stages = Planner(plan, trace.nodes, wanted, current.gpu).stages
+    run = runner(plan, places)
 
-        def run_loop(arrays: list[Array]) -> Any:
-            both, sequences = run(arrays)
-            return map_leaves(lambda buffers: buffers[T % 2], both), sequences
+    def run_loop(arrays: list[Array]) -> Any:
+        both, sequences = run(arrays)
+        return map_leaves(lambda buffers: buffers[T % 2], both), sequences
 
-        return run_loop
-
-    return Recording(trace, finish)
+    return run_loop

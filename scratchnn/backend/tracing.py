@@ -13,7 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 COMPARISONS = {"greater", "less", "greater_equal", "less_equal"}  # they give 1.0 or 0.0
 ELEMENTWISE = COMPARISONS | {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "maximum", "minimum"),
-    *("power", "square", "sqrt", "exp", "log", "tanh"),
+    *("power", "square", "sqrt", "exp", "log", "tanh", "where"),
 }
 
 
@@ -128,7 +128,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Symbol:
         name, operands = ufunc.__name__, [self.trace.symbol(x) for x in inputs]
         if method != "__call__" or name not in {*ELEMENTWISE, "matmul"} or set(options) - {"out"}:
-            raise UntraceableError(f"there is no translation of {name}")
+            raise UntraceableError(f"it uses np.{name}" + "".join(f" with {x}=" for x in options))
         kinds = [x.node.name if type(x) is Symbol else type(x) for x in inputs]
         if all(kind in {*COMPARISONS, int, float} for kind in kinds):
             raise UntraceableError("in a kernel True is 1.0, and NumPy would give another type")
@@ -142,21 +142,33 @@ class Symbol(NDArrayOperatorsMixin):
             result = target
         return result
 
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Symbol:
+        if function is not np.where or len(args) != 3:
+            raise UntraceableError(f"it uses np.{function.__name__}")
+        if not any(type(x) is Symbol and x.node.name not in COMPARISONS for x in args[1:]):
+            raise UntraceableError("it uses np.where on two plain numbers, which gives float64")
+        return _elementwise("where", [self.trace.symbol(x) for x in args])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise UntraceableError(f"it uses an array's .{name}")
+
     def _reduced(self, name: str, axis: int, keepdims: bool) -> Symbol:
         if self.ndim and axis in (-1, self.ndim - 1) and keepdims:
             return self._new(name, [self], (*self.shape[:-1], 1))
         if (name, axis, self.ndim, keepdims) != ("sum", 0, 2, False):
-            raise UntraceableError("only rows, with keepdims, and a matrix's columns are reduced")
+            raise UntraceableError(f"it uses .{name}(axis={axis}, keepdims={keepdims})")
         ones = self.trace.add("number", (), 1, len(self), (1.0).hex())
         return self._new("matmul", [Symbol(self.trace, ones, ()), self], self.shape[1:])
 
-    def sum(self, axis: int, keepdims: bool = False) -> Symbol:
+    def sum(self, axis: Any = None, keepdims: bool = False) -> Symbol:
         return self._reduced("sum", axis, keepdims)
 
-    def max(self, axis: int, keepdims: bool = False) -> Symbol:
+    def max(self, axis: Any = None, keepdims: bool = False) -> Symbol:
         return self._reduced("max", axis, keepdims)
 
-    def mean(self, axis: int, keepdims: bool = False) -> Symbol:
+    def mean(self, axis: Any = None, keepdims: bool = False) -> Symbol:
         return self.sum(axis, keepdims) / self.shape[axis]
 
     @property
@@ -174,11 +186,13 @@ class Symbol(NDArrayOperatorsMixin):
         return self._new("join", parts, (*self.shape[:-1], sum(x.shape[-1] for x in parts)))
 
     def __getitem__(self, index: tuple[Any, slice]) -> Symbol:
+        if not (isinstance(index, tuple) and len(index) == 2 and isinstance(index[1], slice)):
+            raise UntraceableError("it indexes an array in another way than x[:, start:stop]")
         rows, columns = index
         start, stop, step = columns.indices(self.shape[-1])
         all_rows = rows is Ellipsis or (rows == slice(None) and self.ndim == 2)
         if not all_rows or step != 1 or stop <= start or self.node.name == "T":
-            raise UntraceableError("only runs of columns can be indexed")
+            raise UntraceableError("it indexes an array in another way than x[:, start:stop]")
         place = self.trace.columns(self.place, start, stop - start)
         return self._viewed(Symbol(self.trace, place, (*self.shape[:-1], stop - start)))
 
@@ -197,7 +211,7 @@ class Symbol(NDArrayOperatorsMixin):
         return self.shape[0]
 
     def _needs_values(self, *args: Any, **options: Any) -> Any:
-        raise UntraceableError("it prints an array's values, or branches on them")
+        raise UntraceableError("it prints an array's values, or uses them in an `if`")
 
     __bool__ = __float__ = __repr__ = __format__ = __iter__ = __array__ = _needs_values
 

@@ -2,10 +2,11 @@
 
 import argparse
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from scratchnn.cli import cells
 from scratchnn.cli.script import number
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
@@ -19,7 +20,7 @@ COUNT, POSITIVE, SHARE = number(int, 1), number(float, 0, above=True), number(fl
 CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
 MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leaves open
     "arch": ["the kind of model"],
-    "cell": ["the recurrent cell"],
+    "cell": [cells.HELP],
     "layers": ["layers or blocks, one above another"],
     "heads": ["of a Transformer's attention"],
     "wordvec_size": ["the width of a token's embedding, D"],
@@ -68,7 +69,9 @@ def add_recipe_options(group: Any, usual: Any, kinds: Mapping[str, Any]) -> None
         if isinstance(kind, list):
             group.add_argument(flag, choices=kind, help=shown)
         else:
-            group.add_argument(flag, type=kind, metavar="N", help=shown)
+            group.add_argument(
+                flag, type=kind, metavar="CELL" if name == "cell" else "N", help=shown
+            )
 
 
 def add_run_options(parser: argparse.ArgumentParser, job: str, usual_length: str) -> None:
@@ -101,26 +104,42 @@ def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
         metavar="PATH",
         help=f"a model file or a run's folder{published} (default: the shipped {shipped} model)",
     )
+    parser.add_argument(
+        "--cell",
+        type=cells.cell_option,
+        metavar="FILE.py:CLASS",
+        help="your own time layer, if the model was trained with one",
+    )
 
 
 def chosen_model[Wanted](args: argparse.Namespace, kind: type[Wanted]) -> Wanted:
     if args.model is None:
         notify(f"model: the shipped {args.shipped} model; --model chooses another")
-    return open_model(SHIPPED[args.shipped] if args.model is None else args.model, kind)
+    return open_model(
+        SHIPPED[args.shipped] if args.model is None else args.model, kind, cells.own_classes(args)
+    )
 
 
-def model_to_go_on_from[Wanted](path: str, kind: type[Wanted], shape_options: list[str]) -> Wanted:
+def model_to_go_on_from[Wanted](
+    args: argparse.Namespace, kind: type[Wanted], shape_options: list[str]
+) -> Wanted:
     """For --init. `shape_options` are those given that would change the model's shape."""
-    if shape_options:
+    classes = cells.own_classes(args)  # a model with a cell of your own needs --cell to be opened
+    if shape_options := [name for name in shape_options if not (name == "cell" and classes)]:
         flag = shape_options[0].replace("_", "-")
         raise InputError(f"--init keeps its model's shape: leave out --{flag}")
-    return open_model(path, kind)
+    loaded: Any = open_model(args.init, kind, classes)
+    if classes and loaded.model.config.get("cell") not in classes:
+        raise InputError("--init keeps its model's shape: leave out --cell")
+    return loaded
 
 
-def open_model[Wanted](path: str | Path, kind: type[Wanted]) -> Wanted:
+def open_model[Wanted](
+    path: str | Path, kind: type[Wanted], classes: Sequence[type] = ()
+) -> Wanted:
     """`path` may also be a shipped model's name."""
     is_there = is_published(path) or Path(path).is_file() or (Path(path) / FILE_NAME).is_file()
-    loaded = load(path if is_there else SHIPPED.get(str(path), path))
+    loaded = load(path if is_there else SHIPPED.get(str(path), path), classes=classes)
     if isinstance(loaded, kind):
         return loaded
     if type(loaded) in CHAPTERS:

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from scratchnn.backend.processes import world
+from scratchnn.cli.cells import is_own, own_classes
 from scratchnn.errors import InputError
 from scratchnn.pipelines.model_file import load
+from scratchnn.upgrades.runs import upgrade_record
 
 OPTIONS_FILE = "options.json"
 RESULTS = ("metrics.json", "curves.png", "compare.png")  # written only when a run ends
@@ -47,23 +49,25 @@ def as_it_began[Recipe](recipe: Recipe, args: argparse.Namespace) -> Recipe:
     functions = {name: value for name, value in vars(recipe).items() if callable(value)}
     kind: Any = type(recipe)
     recorded = read_record(Path(args.resume))["recipe"]
-    if "published" in recorded:
-        recorded = kind.from_0_3(recorded)
     known = {name: value for name, value in recorded.items() if name in vars(recipe)}
+    if "cell" in known and is_own(known["cell"]):
+        known["cell"] = vars(recipe)["cell"]  # only the command line may name a file to run
     return kind(**functions, **known)
 
 
-def saved_model(folder: str | Path | None) -> Any:
+def saved_model(args: argparse.Namespace) -> Any:
     """A run's model so far, or None. A resumed run reads its data with that model's tokenizers."""
+    classes = own_classes(args)
     try:
-        return load(folder) if folder else None
+        return load(args.resume, classes=classes) if args.resume else None
     except InputError:
         return None
 
 
-def has_finished(folder: Path) -> bool:
+def has_finished(args: argparse.Namespace) -> bool:
     """But a model that is lost or damaged can be written again, from the checkpoint."""
-    can_mend = (folder / "checkpoint.safetensors").exists() and saved_model(folder) is None
+    folder = Path(args.resume)
+    can_mend = (folder / "checkpoint.safetensors").exists() and saved_model(args) is None
     return any((folder / name).exists() for name in RESULTS) and not can_mend
 
 
@@ -72,10 +76,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"there is no run to resume in {folder}: it has no {OPTIONS_FILE}")
     try:
-        record = json.loads(path.read_bytes())
-        return {name: dict(record[name]) for name in ("options", "recipe")} | {
-            "test": record["test"]
-        }
+        record = upgrade_record(json.loads(path.read_bytes()))
+        return {name: record[name] for name in ("options", "recipe", "test")}
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error})") from error
 
@@ -85,6 +87,10 @@ def resumed_options(parser: argparse.ArgumentParser, folder: str) -> argparse.Na
     recorded = read_record(Path(folder))["options"]
     if recorded.get("job") != parser.get_default("job"):
         raise InputError(f"{folder} is a run of another script: scratchnn {recorded.get('job')}")
+    if is_own(cell := recorded.get("cell")) and parser.parse_args().cell != cell:
+        raise InputError(  # a folder from someone else must not be able to make us run a file
+            f"this run uses code of your own, which is run only if you name it: give --cell {cell}"
+        )
     args = parser.parse_args(namespace=argparse.Namespace(**recorded))
     given = lasting_options(args)
     conflicts = [
@@ -103,7 +109,9 @@ def resume_command(folder: Path) -> str:
     program = sys.argv[0]
     program = f"python {_quoted(program)}" if program.endswith(".py") else program
     program = f"mpiexec -n {world.size} {program}" if world.size > 1 else program
-    return f"{program} --resume {_quoted(str(folder))}"
+    cell = read_record(folder)["options"].get("cell")
+    own_cell = f" --cell {_quoted(cell)}" if is_own(cell) else ""
+    return f"{program} --resume {_quoted(str(folder))}{own_cell}"
 
 
 def _quoted(path: str) -> str:

@@ -142,7 +142,7 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     args = parser.parse_args()
     if getattr(args, "resume", None):
         args = resumed_options(parser, args.resume)
-        if has_finished(Path(args.resume)):
+        if has_finished(args):
             print(f"the run in {args.resume} has finished already, and is left as it is")
             sys.exit(0)
     if args.seed is None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device, xp
-from scratchnn.backend.nested import map_leaves
+from scratchnn.backend.nested import map_arrays
 from scratchnn.decoding import Step
 from scratchnn.errors import InputError
 from scratchnn.layers.activations import log_softmax
@@ -32,7 +32,7 @@ def beam_search(
     width: int,
     length_penalty: float,
 ) -> list[list[Hypothesis]]:
-    """For each of N questions, up to `width` answers, the best first.
+    """For each of N questions, return up to `width` answers, with the best first.
 
     Every token lowers the log probability, so with no length penalty short answers win.
     """
@@ -40,30 +40,33 @@ def beam_search(
         raise InputError(f"the beam's width is from 1 to {MAX_WIDTH}, not {width}")
     N, K = len(start_ids), width
     questions, limits = np.arange(N)[:, None], np.broadcast_to(max_length, N)[:, None]
-    log_p = np.tile(np.where(np.arange(K) == 0, 0, -np.inf), (N, 1))  # one empty answer to start
+    log_p = np.tile(np.where(np.arange(K) == 0, 0, -np.inf), (N, 1))  # at first, one empty answer
     written = np.empty((N, K, 0), np.int64)
-    ids, going = start_ids, np.isfinite(log_p)  # `state` has a row for each answer that is going
+    ids, is_open = start_ids, np.isfinite(log_p)  # `state` has a row for each unfinished answer
 
-    while going.any():
+    while is_open.any():
         scores, state = step(state, to_device(ids))
-        best_ids, best_log_p = _best(scores, K)  # no more than K of a row can survive
+        top_ids, top_log_p = _top_k(scores, K)  # at most K extensions of one answer can survive
 
-        # (N, K, K): each answer's K extensions. One that has ended has just one: itself.
-        offers, offered_ids = np.full((N, K, K), -np.inf), np.full((N, K, K), PADDING)
-        offers[:, :, 0] = log_p
-        offers[going], offered_ids[going] = log_p[going][:, None] + best_log_p, best_ids
+        # Each answer has K candidates, (N, K, K). A finished answer's only candidate is itself.
+        candidates, candidate_ids = np.full((N, K, K), -np.inf), np.full((N, K, K), PADDING)
+        candidates[:, :, 0] = log_p
+        candidates[is_open], candidate_ids[is_open] = log_p[is_open][:, None] + top_log_p, top_ids
 
-        chosen = np.argsort(-offers.reshape(N, K * K), axis=1, kind="stable")[:, :K]
+        chosen = np.argsort(-candidates.reshape(N, K * K), axis=1, kind="stable")[:, :K]
         parents, choices = np.divmod(chosen, K)
-        log_p, new = offers[questions, parents, choices], offered_ids[questions, parents, choices]
+        log_p, new = (
+            candidates[questions, parents, choices],
+            candidate_ids[questions, parents, choices],
+        )
         written = np.concatenate([written[questions, parents], new[:, :, None]], axis=2)
 
-        rows = (going.cumsum() - 1).reshape(N, K)[questions, parents]
-        going = np.isfinite(log_p) & (new != end_id) & (new != PADDING)
-        going &= written.shape[2] < limits
-        if not np.array_equal(rows[going], np.arange(len(ids))):
-            state = take_rows(state, to_device(rows[going]))
-        ids = new[going]
+        rows = (is_open.cumsum() - 1).reshape(N, K)[questions, parents]
+        is_open = np.isfinite(log_p) & (new != end_id) & (new != PADDING)
+        is_open &= written.shape[2] < limits
+        if not np.array_equal(rows[is_open], np.arange(len(ids))):
+            state = take_rows(state, to_device(rows[is_open]))
+        ids = new[is_open]
 
     final = log_p / np.maximum((written != PADDING).sum(axis=2), 1) ** length_penalty
     return [
@@ -76,16 +79,27 @@ def beam_search(
     ]
 
 
-def _best(scores: Array, K: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's K likeliest ids, and their log probabilities."""
+def _top_k(scores: Array, K: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's K likeliest ids, and their log probabilities."""
     log_p, rows = log_softmax(scores), xp.arange(len(scores))
     ids, best = xp.empty((len(scores), K), int), xp.empty((len(scores), K), log_p.dtype)
-    for k in range(K):  # take the likeliest, and strike it out
+    for k in range(K):  # take the likeliest id, and then remove it from the row
         ids[:, k] = place = log_p.argmax(axis=1)
         best[:, k], log_p[rows, place] = log_p[rows, place], -np.inf
     return to_cpu(ids), to_cpu(best)
 
 
 def take_rows(state: Any, rows: Array) -> Any:
-    """Those rows of every array in a state, however it is nested."""
-    return map_leaves(lambda array: array.take(rows, axis=0), state)
+    """Take those rows from every array in a state, however deeply it is nested."""
+
+    def take(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {name: take_rows(item, rows) for name, item in part.items()}
+        if not isinstance(part, xp.ndarray | np.ndarray):
+            raise InputError(
+                f"a step's state holds a {type(part).__name__}. It has to be made of tuples, "
+                "lists, dicts, numbers, and arrays whose first axis is the batch"
+            )
+        return to_device(part).take(rows, axis=0)
+
+    return map_arrays(take, state)

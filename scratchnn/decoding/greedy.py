@@ -12,7 +12,7 @@ from scratchnn.layers.indices import PADDING
 def greedy(
     step: Step, state: Any, start_ids: np.ndarray, length: int, end_id: int | None = None
 ) -> np.ndarray:
-    """(N,) -> (N, length). After a row has written `end_id`, the rest of it is PADDING."""
+    """Return the tokens that follow `start_ids`, (N, length). After `end_id`, a row is padded."""
     ids = to_device(start_ids)
     written = xp.full((len(ids), length), PADDING)
     ended = xp.zeros(len(ids), bool)

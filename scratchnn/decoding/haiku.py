@@ -1,7 +1,7 @@
 """Constrained decoding: at each step, forbid the tokens that could not lead to a haiku.
 
-That alone gives poems that stop dead where the syllables run out. So many are drawn, each with
-a measure of how little forbidding it needed: of how nearly the model wrote it by itself.
+By itself, that gives poems that stop in the middle of a phrase when the syllables run out. So we
+draw many drafts, and record for each how likely the model was to keep to the rules without help.
 """
 
 import functools
@@ -17,15 +17,15 @@ from scratchnn.decoding.sampling import Sampler
 from scratchnn.layers.activations import log_softmax
 
 PATTERN = (5, 7, 5)
-BOLDER = 1.2  # times the temperature, in the first line; or else most poems would open alike
+FIRST_LINE_HEAT = 1.2  # multiplies the temperature, because otherwise most poems begin alike
 
 
 class Place(NamedTuple):
     """Where a poem has got to."""
 
     line: int = 0
-    left: int = PATTERN[0]  # syllables that the line needs, before `word` is counted
-    word: str = ""  # as much of it as is written; or a space, if one has to come next
+    left: int = PATTERN[0]  # the syllables that the line still needs, not counting `word`
+    word: str = ""  # the unfinished word so far, or a space if a space has to come next
 
     def after_word(self, count: int) -> tuple[str, Place]:
         """The character that follows a whole word of `count` syllables, and the place after it."""
@@ -47,8 +47,8 @@ class Moves(NamedTuple):
 class Draft(NamedTuple):
     text: str
     ids: list[int]
-    log_chance: float  # that the model would have kept to the rules by itself
-    log_p: float  # of its tokens, to the model
+    log_chance: float  # the log probability that the model would keep to the rules without help
+    log_p: float  # the log probability that the model gives to these tokens
 
 
 class HaikuRules:
@@ -62,20 +62,23 @@ class HaikuRules:
         self, syllables: Mapping[str, int], spellings: Sequence[str], whole_words: bool
     ) -> None:
         self.syllables, self.whole_words = syllables, whole_words
-        # A word's beginning -> each letter that may follow -> the fewest syllables that it leads to
+        # fewest[prefix][letter] is the smallest syllable count of a word that goes on in that way.
         self.fewest: dict[str, dict[str, int]] = {}
         for word in sorted(syllables, key=syllables.__getitem__, reverse=True):
             for stop, letter in enumerate(word):
                 self.fewest.setdefault(word[:stop], {})[letter] = syllables[word]
         self.ids = {text: index for index, text in enumerate(spellings)}
-        self.beginnings = {text[:stop] for text in spellings for stop in range(len(text) + 1)}
+        self.prefixes = {text[:stop] for text in spellings for stop in range(len(text) + 1)}
         self.moves, self._tokens = functools.cache(self._moves), functools.cache(self._find_tokens)
         self.legal = functools.lru_cache(4096)(
             lambda place: np.concatenate([x.ids for x in self.moves(place)])
         )
 
     def _characters(self, place: Place, token: str = "") -> dict[str, Place]:
-        """Those that may come next, and where each leads. Letters have to go on from `token`."""
+        """Map each character that may come next to the place that it leads to.
+
+        A letter is allowed only if some token begins with `token` followed by that letter.
+        """
         line, left, word = place
         if line >= len(PATTERN):  # the blank line after a poem
             return {"\n": DONE} if place != DONE else {}
@@ -85,7 +88,7 @@ class HaikuRules:
         found = {
             c: Place(line, left, word + c)
             for c, n in letters
-            if n <= left and token + c in self.beginnings
+            if n <= left and token + c in self.prefixes
         }
         if self.syllables.get(word, 99) <= left:
             found |= [place.after_word(self.syllables[word])]
@@ -101,7 +104,7 @@ class HaikuRules:
             if text and text in self.ids and not is_cut:
                 results[self.ids[text]] = text, here
             steps = self._characters(here, text).items()
-            waiting += [(text + c, after) for c, after in steps if text + c in self.beginnings]
+            waiting += [(text + c, after) for c, after in steps if text + c in self.prefixes]
         return Moves(np.array(list(results), int), results)
 
     def _moves(self, place: Place) -> list[Moves]:
@@ -116,31 +119,31 @@ class HaikuRules:
     def draw(
         self, step: Step, state: Any, ids: np.ndarray, place: Place, sampler: Sampler
     ) -> list[Draft]:
-        """The rest of a poem for each row."""
+        """Draw the rest of a poem for each row."""
         places, texts = [place] * len(ids), [""] * len(ids)
         written: list[list[int]] = [[] for _ in ids]
         log_chance, total = np.zeros((2, len(ids)))
-        going = list(range(len(ids)))
-        while going:
+        unfinished = list(range(len(ids)))
+        while unfinished:
             scores, state = step(state, to_device(ids))
             log_p = to_cpu(log_softmax(scores))
             allowed, moves = (
                 np.full_like(log_p, -np.inf),
-                [self.moves(places[row]) for row in going],
+                [self.moves(places[row]) for row in unfinished],
             )
-            for k, row in enumerate(going):
+            for k, row in enumerate(unfinished):
                 legal = self.legal(places[row])
                 allowed[k, legal] = log_p[k, legal]
-            log_chance[going] += np.log(np.exp(allowed).sum(axis=1, dtype=float) + 1e-300)
-            allowed[[places[row].line == 0 for row in going]] /= BOLDER
+            log_chance[unfinished] += np.log(np.exp(allowed).sum(axis=1, dtype=float) + 1e-300)
+            allowed[[places[row].line == 0 for row in unfinished]] /= FIRST_LINE_HEAT
             ids = sampler.draw(allowed)
-            total[going] += log_p[np.arange(len(ids)), ids]
-            for row, groups, drawn in zip(going, moves, ids.tolist(), strict=True):
+            total[unfinished] += log_p[np.arange(len(ids)), ids]
+            for row, groups, drawn in zip(unfinished, moves, ids.tolist(), strict=True):
                 text, places[row] = next(x.results[drawn] for x in groups if drawn in x.results)
                 texts[row] += text
                 written[row].append(drawn)
-            left = [k for k, row in enumerate(going) if places[row] != DONE]
-            if 0 < len(left) < len(going):
+            left = [k for k, row in enumerate(unfinished) if places[row] != DONE]
+            if 0 < len(left) < len(unfinished):
                 state = take_rows(state, to_device(np.array(left)))
-            going, ids = [going[k] for k in left], ids[left]
+            unfinished, ids = [unfinished[k] for k in left], ids[left]
         return list(map(Draft, texts, written, log_chance.tolist(), total.tolist(), strict=True))

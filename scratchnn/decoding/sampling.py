@@ -48,7 +48,7 @@ class Sampler:
         return bool(np.isfinite(np.delete(scores, self.skipped)).any())
 
     def draw(self, scores: np.ndarray) -> np.ndarray:
-        """(N, V) -> ids, (N,)."""
+        """Map scores, (N, V), to one drawn id for each row, (N,)."""
         scores = scores.copy()
         if len(self.skipped):
             scores[:, self.skipped] = -np.inf
@@ -60,11 +60,11 @@ class Sampler:
             kth = np.partition(scores, -self.top_k, axis=1)[:, -self.top_k, None]
             scores[scores < kth] = -np.inf
         if self.top_p not in (None, 1):
-            falling = np.sort(scores, axis=1)[:, ::-1]
-            needed = (softmax(falling).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
-            scores[scores < falling[np.arange(len(scores)), needed, None]] = -np.inf
+            descending = np.sort(scores, axis=1)[:, ::-1]
+            needed = (softmax(descending).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
+            scores[scores < descending[np.arange(len(scores)), needed, None]] = -np.inf
 
-        # Lay the chances end to end, and see which of them a random point falls in.
+        # We lay the probabilities end to end, and see which of them a random point falls in.
         ends = softmax(scores).cumsum(axis=1, dtype=np.float64)  # (N, V)
         points = ends[:, -1:] * self.generator.random((len(ends), 1))
         return (ends > points).argmax(axis=1)
@@ -72,9 +72,9 @@ class Sampler:
     def run(
         self, step: Step, state: Any, ids: np.ndarray, first: np.ndarray | None = None
     ) -> Iterator[np.ndarray]:
-        """After `ids`, (N,), the next token of each row, and the next, for as long as is asked.
+        """Yield the tokens that follow `ids`, one array (N,) at a time, without end.
 
-        `first`, (V,), says which tokens may be drawn at the first step.
+        `first`, (V,), is a mask of the tokens that may be drawn at the first step.
         """
         while True:
             scores, state = step(state, to_device(ids))

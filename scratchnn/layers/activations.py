@@ -4,6 +4,7 @@ import numpy as np
 
 from scratchnn.backend import Array, fused, to_device
 from scratchnn.layers.base import Layer
+from scratchnn.layers.mode import keeps_cache
 
 
 def sigmoid(x: Array) -> Array:
@@ -13,7 +14,7 @@ def sigmoid(x: Array) -> Array:
 
 @fused
 def softmax(x: Array) -> Array:
-    """exp(x) / sum(exp(x)) along the last axis. Taking off the maximum only prevents overflow."""
+    """exp(x) / sum(exp(x)) along the last axis. Subtracting the maximum prevents overflow."""
     e = np.exp(x - x.max(axis=-1, keepdims=True))
     return e / e.sum(axis=-1, keepdims=True)
 
@@ -25,43 +26,60 @@ def softmax_backward(y: Array, dy: Array) -> Array:
 
 @fused
 def log_softmax(x: Array) -> Array:
-    """log(softmax(x)), finite even where softmax(x) rounds to 0."""
+    """log(softmax(x)), computed so that it is finite even where softmax(x) rounds to 0."""
     shifted = x - x.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 class Sigmoid(Layer):
+    """y = 1 / (1 + exp(-x))"""
+
+    compiled = pointwise = True
+
     def forward(self, x: Array) -> Array:
         y = sigmoid(to_device(x))
-        self.remember(y)
+        if keeps_cache():
+            self.cache = y
         return y
 
     def backward(self, dout: Array) -> Array:
-        (y,) = self.recall()
-        return self._take("dout", dout, *y.shape) * y * (1 - y)
+        self.check_cache()
+        y = self.cache
+        return self.check_input("dout", dout, *y.shape) * y * (1 - y)
 
 
 class Softmax(Layer):
+    """Turns scores into probabilities, along the last axis."""
+
+    compiled = pointwise = True
+
     def forward(self, x: Array) -> Array:
         y = softmax(to_device(x))
-        self.remember(y)
+        if keeps_cache():
+            self.cache = y
         return y
 
     def backward(self, dout: Array) -> Array:
-        (y,) = self.recall()
-        return softmax_backward(y, self._take("dout", dout, *y.shape))
+        self.check_cache()
+        y = self.cache
+        return softmax_backward(y, self.check_input("dout", dout, *y.shape))
 
 
 class ReLU(Layer):
     """y = max(x, 0)"""
 
+    compiled = pointwise = True
+
     def forward(self, x: Array) -> Array:
-        self.remember(x := to_device(x))
+        x = to_device(x)
+        if keeps_cache():
+            self.cache = x
         return _relu(x)
 
     def backward(self, dout: Array) -> Array:
-        (x,) = self.recall()
-        return _relu_backward(x, self._take("dout", dout, *x.shape))
+        self.check_cache()
+        x = self.cache
+        return _relu_backward(x, self.check_input("dout", dout, *x.shape))
 
 
 @fused
@@ -80,13 +98,18 @@ class GELU(Layer):
     y = x * (1 + tanh(u)) / 2,   where u = sqrt(2 / π) * (x + 0.044715 x³)
     """
 
+    compiled = pointwise = True
+
     def forward(self, x: Array) -> Array:
-        self.remember(x := to_device(x))
+        x = to_device(x)
+        if keeps_cache():
+            self.cache = x
         return _gelu(x)
 
     def backward(self, dout: Array) -> Array:
-        (x,) = self.recall()
-        return _gelu_backward(x, self._take("dout", dout, *x.shape))
+        self.check_cache()
+        x = self.cache
+        return _gelu_backward(x, self.check_input("dout", dout, *x.shape))
 
 
 SLOPE, BEND = (2 / np.pi) ** 0.5, 0.044715

@@ -1,10 +1,15 @@
 """The fully connected layer: y = x @ W + b.
 
-`@fused` lets the back end compile a function. Read on as if it were not there.
+`@fused` and `compiled = True` only make the code faster. Read on as if they were not there.
 """
 
-from scratchnn.backend import Array, fused, matmul
-from scratchnn.layers.base import Layer, expect_shape, rows
+from typing import Any, Self
+
+from scratchnn.backend import Array, fused, matmul, xp
+from scratchnn.layers.base import Layer
+from scratchnn.layers.initial_weights import normal
+from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.shapes import expect_shape, rows
 
 
 @fused
@@ -15,60 +20,71 @@ def affine(x: Array, W: Array, b: Array) -> Array:
 @fused
 def affine_backward(x: Array, W: Array, dy: Array, dW: Array, db: Array) -> Array:
     """Fill dW and db, and return dx."""
-    dW[...] = x.T @ dy  # W served every row, so its gradient is a sum over the rows
+    dW[...] = x.T @ dy  # every row used W, so its gradient is a sum over the rows
     db[...] = dy.sum(axis=0)
     return dy @ W.T
 
 
 class Affine(Layer):
-    """(N, D) -> (N, H)."""
+    """Maps (N, D) to (N, H). W is (D, H) and b is (H,)."""
+
+    compiled = pointwise = True
+    leading_axes: tuple[str, ...] = ("N",)
 
     def __init__(self, W: Array, b: Array) -> None:
         super().__init__(W, b)
         expect_shape("W", W, "D", "H")
         expect_shape("b", b, W.shape[1])
 
+    @classmethod
+    def from_sizes(cls, D: int, H: int, *, dtype: Any = "float32") -> Self:
+        return cls(normal(D, H, dtype), xp.zeros(H, dtype))
+
     def forward(self, x: Array) -> Array:
         W, b = self.params
-        x = self._take("x", x, "N", len(W))
-        self.remember(x)
+        x = self.check_input("x", x, *self.leading_axes, len(W))
+        if keeps_cache():
+            self.cache = x
         return affine(x, W, b)
 
     def backward(self, dout: Array) -> Array:
-        (W, b), (x,) = self.params, self.recall()
-        return affine_backward(x, W, self._take("dout", dout, len(x), len(b)), *self.grads)
+        self.check_cache()
+        (W, b), x = self.params, self.cache
+        dy = rows(self.check_input("dout", dout, *x.shape[:-1], len(b)))
+        dx = matmul(dy, W.T) if self.frozen else affine_backward(rows(x), W, dy, *self.grads)
+        return dx.reshape(x.shape)
 
 
 class TimeAffine(Affine):
-    """(N, T, D) -> (N, T, H): the same Affine at every time step."""
+    """Maps (N, T, D) to (N, T, H), with the same weights at every time step."""
 
-    def forward(self, xs: Array) -> Array:
-        W, b = self.params
-        xs = self._take("xs", xs, "N", "T", len(W))
-        self.remember(xs)
-        return affine(rows(xs), W, b).reshape(*xs.shape[:2], -1)
-
-    def backward(self, dout: Array) -> Array:
-        (W, b), (xs,) = self.params, self.recall()
-        dout = self._take("dout", dout, *xs.shape[:2], len(b))
-        return affine_backward(rows(xs), W, rows(dout), *self.grads).reshape(xs.shape)
+    leading_axes = ("N", "T")
 
 
 class MatMul(Layer):
-    """(N, D) -> (N, H): y = x @ W, with no bias."""
+    """Maps (N, D) to (N, H) by y = x @ W, with no bias."""
+
+    compiled = pointwise = True
 
     def __init__(self, W: Array) -> None:
         super().__init__(W)
         expect_shape("W", W, "D", "H")
 
+    @classmethod
+    def from_sizes(cls, D: int, H: int, *, dtype: Any = "float32") -> Self:
+        return cls(normal(D, H, dtype))
+
     def forward(self, x: Array) -> Array:
         (W,) = self.params
-        x = self._take("x", x, "N", len(W))
-        self.remember(x)
+        x = self.check_input("x", x, "N", len(W))
+        if keeps_cache():
+            self.cache = x
         return matmul(x, W)
 
     def backward(self, dout: Array) -> Array:
-        (W,), (dW,), (x,) = self.params, self.grads, self.recall()
-        dout = self._take("dout", dout, len(x), W.shape[1])
-        matmul(x.T, dout, out=dW)
+        self.check_cache()
+        (W,), (dW,), x = self.params, self.grads, self.cache
+        dout = self.check_input("dout", dout, len(x), W.shape[1])
+        if not self.frozen:
+            matmul(x.T, dout, out=dW)
         return matmul(dout, W.T)

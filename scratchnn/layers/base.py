@@ -1,81 +1,173 @@
-"""What every layer has in common.
+"""What every layer has in common. docs/extending.md shows how to write one.
 
-Throughout the library, N is the batch size, T time, D the input width, H the hidden width and V
-the size of the vocabulary. `dx` is the gradient of the loss with respect to `x`, and a plural
-such as `xs` is a sequence, (N, T, ·).
+Throughout the library, N is the batch size, T the number of time steps, D the input width, H the
+hidden width and V the size of the vocabulary. `dx` is the gradient of the loss with respect to
+`x`. A plural such as `xs` is a sequence, with shape (N, T, ·).
 """
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 from scratchnn.backend import Array, to_device, xp, zeros_like
+from scratchnn.backend.compilable import Compilable
 from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
+from scratchnn.layers.children import is_layer, walk
+from scratchnn.layers.freezing import mark_frozen, mark_trainable
+from scratchnn.layers.rereading import reread
+from scratchnn.layers.shapes import expect_shape, fits
+from scratchnn.layers.weight_lists import Collected, Own, own_lists
 
 
-class Layer:
-    """`forward` computes the output; `backward` overwrites `grads` and returns dx.
+class Layer(Compilable):
+    """A layer has three methods. Only the first two have to be written.
 
-    `params` and `grads` are parallel lists. Weights are kept, not copied: pass one array to two
-    layers, or pass its `.T`, and the layers are tied.
+        forward(xs) -> ys                  the output for a whole input
+        backward(dys) -> dxs               fills `grads`, using what forward left in `self.cache`
+        step(xs, state) -> (ys, state)     continues a sequence, for decoding
+
+    `params` and `grads` are parallel lists. They hold the weights given to the constructor, and
+    then those of the layers in the attributes. Weights are not copied, so giving one array (or its
+    `.T`) to two layers ties them together.
     """
 
-    cache: Any = None  # what forward leaves for backward
-    learns = True  # False if no backward pass will follow, so that nothing need be kept for one
-    _is_reused = _is_recalled = False
+    params, grads = Collected(), Collected()
+    pointwise = False  # True if the output at each time step depends on that step's input alone
+    frozen = always_frozen = False
+    whole_pass = "forward"  # the name of the method that `step` has to agree with
+    _own: Own
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        layer = super().__new__(cls)
+        layer._own = Own()  # here, because a subclass in the book's style does not call __init__
+        return layer
 
     def __init__(self, *params: Array) -> None:
         for param in params:
-            if not isinstance(param, xp.ndarray):
-                remedy = "to_cpu" if is_on_gpu(param) else "to_device"
-                raise InputError(f"weights must be arrays on the chosen device: use {remedy}(W)")
-            if param.dtype.kind != "f":
-                raise InputError(f"weights must be floating-point numbers, not {param.dtype}")
-        self.params = list(params)
-        self.grads = [zeros_like(param) for param in params]
+            _check_weight(param)
+        self._own.params = list(params)
+        self._own.grads = [zeros_like(param) for param in params]
 
-    def remember(self, *cache: Any) -> None:
-        """In `forward`: keep what `backward` will need."""
-        self._is_reused = self.cache is not None and not self._is_recalled
-        self.cache, self._is_recalled = cache if self.learns else None, False
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        raise InputError(f"{type(self).__name__} has no forward method: write forward(self, x)")
 
-    def recall(self) -> Any:
-        """In `backward`: what the last `forward` kept."""
-        name = type(self).__name__
-        if self.cache is None:
+    def backward(self, *gradients: Any, **options: Any) -> Any:
+        raise InputError(
+            f"{type(self).__name__} has no backward method, so it cannot be trained: write "
+            "backward(self, dout), which fills self.grads and returns the input's gradient"
+        )
+
+    def step(self, *inputs: Any, **options: Any) -> tuple[Any, Any]:
+        """step(xs, state): return the outputs for the new steps `xs`, and the state after them.
+
+        The state is None at the start of a sequence. This default is right for any layer that does
+        not look ahead, but it is slow, because it runs `forward` on the whole sequence again.
+        """
+        xs, state, *more = inputs
+        if self.pointwise:
+            return self.forward(xs, *more, **options), None
+        return reread(self, self.whole_pass, xs, state, *more, **options)
+
+    def carried_state(self) -> Any:
+        """The state for `step` that goes on from where the next `forward` would begin."""
+        return None
+
+    def __init_subclass__(cls) -> None:
+        """Keep `forward` and `step` in agreement when a subclass replaces only one of them."""
+        super().__init_subclass__()
+
+        def distance(name: str) -> int:
+            """How far up the inheritance chain the attribute is defined."""
+            return next(k for k, base in enumerate(cls.__mro__) if name in vars(base))
+
+        to_forward, to_step = distance(cls.whole_pass), distance("step")
+        if to_forward < distance("pointwise"):
+            cls.pointwise = False
+        if to_forward < to_step:
+            cls.step = Layer.step  # type: ignore[method-assign]
+        elif to_step < to_forward:
+            setattr(cls, cls.whole_pass, _as_a_whole_pass(cls.step))
+
+    def run_step_from_start(
+        self, step: Callable[..., Any], xs: Array, *more: Any, **options: Any
+    ) -> Any:
+        """This is the `forward` of a class that has written only `step`."""
+        return step(self, xs, None, *more, **options)[0]
+
+    def current_code(self) -> list[Any]:
+        return [type(self).forward.__code__, type(self).step.__code__]
+
+    def freeze(self) -> Self:
+        """Keep the weights of this layer, and of the layers inside it, as they are in training."""
+        for layer in walk(self):
+            params, grads = own_lists(layer)
+            mark_frozen(layer, params)
+            for grad in grads:
+                grad.fill(0)
+        return self
+
+    def unfreeze(self) -> Self:
+        for layer in walk(self):
+            if not (isinstance(layer, Layer) and layer.always_frozen):
+                mark_trainable(layer)
+        return self
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """`deepcopy` and `pickle` call this. The copy of a frozen layer is frozen too."""
+        vars(self).update(attributes)
+        if self.frozen:
+            mark_frozen(self, own_lists(self)[0])
+
+    @property
+    def cache(self) -> Any:
+        """Whatever `forward` keeps for `backward`."""
+        return self._own.cache
+
+    @cache.setter
+    def cache(self, value: Any) -> None:
+        own = self._own
+        own.lost_a_cache = own.cache_is_unused
+        own.cache, own.cache_is_unused = value, value is not None
+
+    def check_cache(self) -> None:
+        """Called at the start of `backward`, to catch two mistakes that give wrong gradients."""
+        own, name = self._own, type(self).__name__
+        if own.cache is None:
             raise RuntimeError(
-                f"{name} has nothing to go back through: call forward just before backward"
+                f"{name} has no forward pass to go back through: call forward just before "
+                "backward, and not inside inference()"
             )
-        if self._is_reused and self._is_recalled:
+        if own.lost_a_cache and not own.cache_is_unused:
             raise RuntimeError(
                 f"one {name} is used twice, but it remembers only its last forward pass. "
                 "Make a layer for each use: they can be given the same weights"
             )
-        self._is_recalled = True
-        return self.cache
+        own.cache_is_unused = False
 
-    def _take(self, name: str, x: Any, *shape: int | str) -> Array:
-        """`x` on the device, in the weights' type. In `shape`, a letter stands for any size."""
-        x = to_device(x, self.params[0].dtype if self.params else None)
-        if not _fits(x.shape, shape):
+    def check_input(self, name: str, x: Any, *shape: int | str) -> Array:
+        """Return `x` on the device and in the type of the weights, if it has the given shape."""
+        x = to_device(x, self._own.params[0].dtype if self._own.params else None)
+        if not fits(x.shape, shape):
             expect_shape(f"{type(self).__name__}: {name}", x, *shape)
         return x
 
 
-@functools.lru_cache(4096)
-def _fits(shape: tuple[int, ...], needed: tuple[int | str, ...]) -> bool:
-    pairs = zip(shape, needed, strict=False)
-    return len(shape) == len(needed) and all(
-        n > 0 if isinstance(m, str) else n == m for n, m in pairs
-    )
+def _as_a_whole_pass(step: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(step)
+    def forward(self: Layer, xs: Array, *more: Any, **options: Any) -> Any:
+        return self.run_step_from_start(step, xs, *more, **options)
+
+    return forward
 
 
-def expect_shape(name: str, x: Array, *shape: int | str) -> None:
-    if not _fits(x.shape, shape):
-        wanted = ", ".join(map(str, shape))
-        raise InputError(f"{name} has shape {tuple(x.shape)}, but ({wanted}) is needed")
-
-
-def rows(xs: Array) -> Array:
-    """(N, T, D) -> (N·T, D), so that one matrix product serves every time step."""
-    return xs.reshape(-1, xs.shape[-1])
+def _check_weight(param: Any) -> None:
+    if is_layer(param):
+        raise InputError("super().__init__ takes weights only: assign a layer to an attribute")
+    if isinstance(param, int):
+        raise InputError("a layer takes its weights as arrays: to give sizes, use from_sizes")
+    if not isinstance(param, xp.ndarray):
+        remedy = "to_cpu" if is_on_gpu(param) else "to_device"
+        raise InputError(f"weights must be arrays on the chosen device: use {remedy}(W)")
+    if param.dtype.kind != "f":
+        raise InputError(f"weights must be floating-point numbers, not {param.dtype}")

@@ -1,4 +1,7 @@
-"""Dropout: in training, zero a random share of the units and scale up the rest to make up."""
+"""Dropout: in training, we zero a random share of the units and scale up the others.
+
+The scaling keeps the mean as it was, so nothing has to be done when the model is used.
+"""
 
 from typing import Any
 
@@ -7,6 +10,7 @@ import numpy as np
 from scratchnn.backend import Array, fused, random_generator, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
+from scratchnn.layers.mode import is_training, keeps_cache
 
 
 @fused
@@ -20,18 +24,20 @@ def _masked(x: Array, mask: Array) -> Array:
 
 
 class Dropout(Layer):
+    """Works on any shape. As in the book, `train_flg = False` switches this one layer off."""
+
+    compiled = pointwise = True
     train_flg = True
 
     def __init__(self, dropout_ratio: float = 0.5) -> None:
-        super().__init__()
         if not 0 <= dropout_ratio < 1:
             raise InputError(f"a dropout ratio is at least 0 and below 1, not {dropout_ratio}")
         self.dropout_ratio = dropout_ratio
-        self.generator: Any = None  # made at first use, so it does not change the initial weights
+        self.generator: Any = None  # made at first use, so that the initial weights stay the same
 
     def draw_mask(self, shape: tuple[int, ...], dtype: Any) -> Array | None:
-        """0 where a unit is dropped and 1 / (1 - ratio) where it is kept. None drops nothing."""
-        if not self.train_flg or self.dropout_ratio == 0:
+        """The mask is 0 for a dropped unit and 1 / (1 - ratio) for the others. None drops none."""
+        if self.dropout_ratio == 0 or not (is_training() and self.train_flg):
             return None
         if self.generator is None:
             self.generator = random_generator()
@@ -44,16 +50,22 @@ class Dropout(Layer):
     def forward(self, x: Array, train_flg: bool = True) -> Array:
         x = to_device(x)
         mask = self.draw_mask(self._mask_shape(x), x.dtype) if train_flg else None
-        self.remember(mask)
+        if keeps_cache():
+            self.cache = (mask,)
         return x if mask is None else _masked(x, mask)
 
     def backward(self, dout: Array) -> Array:
-        (mask,) = self.recall() if self.dropout_ratio else (None,)
+        if self.dropout_ratio == 0:
+            return to_device(dout)
+        self.check_cache()
+        (mask,) = self.cache
         return to_device(dout) if mask is None else _masked(to_device(dout), mask)
 
 
 class TimeDropout(Dropout):
-    """(N, T, D) -> (N, T, D). If `variational`, a sequence loses the same units at every step."""
+    """Dropout for (N, T, D). If it is `variational`, a row loses the same units at every step."""
+
+    compiled = True
 
     def __init__(self, dropout_ratio: float = 0.5, *, variational: bool = False) -> None:
         super().__init__(dropout_ratio)

@@ -1,46 +1,65 @@
-"""From token ids to vectors."""
+"""Layers that turn token ids into vectors."""
 
-from typing import Any
+from typing import Any, Self
 
 from scratchnn.backend import Array, fused, may_be_true, sum_by_id, xp
-from scratchnn.layers.base import Layer, expect_shape, rows
+from scratchnn.layers.base import Layer
 from scratchnn.layers.indices import PADDING, take_indices
+from scratchnn.layers.initial_weights import normal
+from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.shapes import expect_shape, rows
 
 
 class Embedding(Layer):
-    """ids of any shape -> their rows of W, (V, D). It is one_hot(ids) @ W, with no product."""
+    """Maps each id to its row of W, (V, D). This equals one_hot(ids) @ W, but needs no product."""
+
+    compiled = pointwise = True
 
     def __init__(self, W: Array) -> None:
         super().__init__(W)
         expect_shape("W", W, "V", "D")
-        self.grads = [xp.zeros(W.shape, W.dtype)]
+        self.grads[0] = xp.zeros(W.shape, W.dtype)  # in C order even if W is a transpose
+
+    @classmethod
+    def from_sizes(cls, V: int, D: int, *, std: float = 1.0, dtype: Any = "float32") -> Self:
+        return cls(normal(V, D, dtype, std))
 
     def forward(self, ids: Array) -> Array:
         (W,) = self.params
         ids = take_indices("token ids", ids, len(W))
-        self.remember(ids)
+        if keeps_cache():
+            self.cache = ids
         return W.take(ids, axis=0)
 
     def backward(self, dout: Array) -> None:
-        (dW,), (ids,) = self.grads, self.recall()
-        dout = self._take("dout", dout, *ids.shape, dW.shape[1])
+        if self.frozen:
+            return
+        self.check_cache()
+        (dW,), ids = self.grads, self.cache
+        dout = self.check_input("dout", dout, *ids.shape, dW.shape[1])
         # A token's row gets the sum of the gradients at all the places where the token occurs.
         sum_by_id(ids.ravel(), rows(dout), out=dW)
 
 
 class TimeEmbedding(Embedding):
-    """(N, T) ids -> (N, T, D). Padding, -1, becomes a vector of zeros."""
+    """Maps ids, (N, T), to vectors, (N, T, D). Padding, which is -1, becomes a vector of zeros."""
+
+    compiled = pointwise = True
 
     def forward(self, ids: Array) -> Array:
         (W,) = self.params
         ids = take_indices("token ids", ids, len(W), ignore=PADDING)
         expect_shape("TimeEmbedding: ids", ids, "N", "T")
-        self.remember(ids)
+        if keeps_cache():
+            self.cache = ids
         return _look_up(W, ids)
 
     def backward(self, dout: Array) -> None:
-        (dW,), (ids,) = self.grads, self.recall()
-        dout = _without_padding(self._take("dout", dout, *ids.shape, dW.shape[1]), ids)
+        if self.frozen:
+            return
+        self.check_cache()
+        (dW,), ids = self.grads, self.cache
+        dout = _without_padding(self.check_input("dout", dout, *ids.shape, dW.shape[1]), ids)
         sum_by_id(xp.maximum(ids, 0).ravel(), rows(dout), out=dW)
 
 
@@ -54,10 +73,11 @@ def _without_padding(xs: Array, ids: Array) -> Array:
 
 
 class TimeOneHot(Layer):
-    """(N, T) ids -> (N, T, V): an embedding that is fixed at the identity matrix."""
+    """Maps ids, (N, T), to one-hot vectors, (N, T, V). It is an embedding with no weights."""
+
+    compiled = pointwise = True
 
     def __init__(self, vocab_size: int, dtype: Any = "float32") -> None:
-        super().__init__()
         self.vocab_size, self.dtype = vocab_size, dtype
 
     def forward(self, ids: Array) -> Array:

@@ -9,11 +9,11 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
-from scratchnn.layers.composite import Composite
+from scratchnn.layers.children import children, walk
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.state import Carrier
+from scratchnn.layers.freezing import trainable
+from scratchnn.layers.stateful import Stateful
 from scratchnn.layers.tied import find_ties
-from scratchnn.layers.walk import walk
 
 STEP = 1e-5
 
@@ -33,13 +33,15 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
 
     # Every pass has to start from the same state and draw the same dropout masks.
     parts = walk(layer)
-    starts = [(part, _state_in(part)) for part in parts if isinstance(part, Carrier)]
+    starts = [(part, part.carried_state()) for part in parts if isinstance(part, Stateful)]
     random_state = np.random.get_state()
 
     def forward() -> tuple[Array, ...]:
         np.random.set_state(random_state)
         for part, start in starts:
-            vars(part).update(start)
+            part.reset_state()
+            if start:
+                part.set_state(*start)
         for part in parts:
             if isinstance(part, Dropout):
                 part.generator = None
@@ -79,7 +81,12 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
     ties = find_ties(layer.params)
     for k, (original, transposed) in ties.items():
         first[original] += first[k].T if transposed else first[k]
-    claims += [(f"params[{k}]", W, first[k]) for k, W in enumerate(layer.params) if k not in ties]
+    trained = {id(W) for W in trainable(layer.params, layer.grads)[0] if W.size}
+    claims += [
+        (f"params[{k}]", W, first[k])
+        for k, W in enumerate(layer.params)
+        if k not in ties and id(W) in trained
+    ]
 
     worst = 0.0
     for name, x, claimed in [(name, x, to_cpu(dx).copy()) for name, x, dx in claims]:
@@ -96,12 +103,12 @@ def gradient_check(layer: Any, *inputs: Any, tolerance: float = 1e-6, **options:
 def _input_gradients(
     layer: Any, count: int, real: list[int], dinputs: Sequence[Array], is_loss: bool
 ) -> Iterator[tuple[int, Array]]:
-    """Each real input's place and gradient. A loss's targets and a model's data need none."""
-    is_one_layer = isinstance(layer, Layer) and not isinstance(layer, Composite)
+    """Yield each real input's index and gradient. Targets and a model's data need none."""
+    is_one_layer = isinstance(layer, Layer) and not children(layer)
     if is_loss and layer.params and not dinputs and not is_one_layer:
         return
-    by_place = len(dinputs) == count or any(dx is None for dx in dinputs)
-    given = dict(zip(range(count) if by_place else real, dinputs, strict=False))
+    is_by_index = len(dinputs) == count or any(dx is None for dx in dinputs)
+    given = dict(zip(range(count) if is_by_index else real, dinputs, strict=False))
     if len(dinputs) > len(given):
         raise AssertionError(f"backward returned {len(dinputs)} gradients for {len(given)} inputs")
     for k in real:
@@ -109,10 +116,6 @@ def _input_gradients(
             yield k, given[k]
         elif not (is_loss and 0 < k == count - 1):
             raise AssertionError(f"backward returned no gradient for input {k}")
-
-
-def _state_in(layer: Carrier) -> dict[str, Any]:
-    return {name: getattr(layer, name) for name in ("state", "_state_was_set")}
 
 
 def _slopes(loss: Any, x: Array) -> Iterator[float]:

@@ -19,6 +19,7 @@ from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class GRUCell(Cell):
+    compiled = True
     products = (2, 1)  # the first product feeds z and r, the second g
 
     @staticmethod
@@ -52,7 +53,7 @@ class GRUCell(Cell):
 
 
 class TimeGRU(TimeRecurrent):
-    """(N, T, D) -> (N, T, H). Wx is (D, 3H), Wh (H, 3H), b (3H,)."""
+    """Maps (N, T, D) to (N, T, H). Wx is (D, 3H), Wh (H, 3H), b (3H,)."""
 
     cell = GRUCell
 

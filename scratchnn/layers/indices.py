@@ -11,7 +11,7 @@ from scratchnn.backend import Array, fused, may_be_true, to_cpu, to_device, xp
 from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
 
-PADDING = -1  # in a model's xs and ts: nothing to read, nothing to predict
+PADDING = -1  # in a model's xs and ts, this id means that there is nothing to read or predict
 
 _already_checked = ContextVar("already_checked", default=False)
 is_checked = _already_checked.get
@@ -53,7 +53,7 @@ def take_indices(name: str, values: Any, stop: int, *, ignore: int | None = None
 
 @contextlib.contextmanager
 def already_checked() -> Iterator[None]:
-    """A model checks a batch before sending it to the GPU; its layers need not read it back."""
+    """Skip the checks in this block. The batch was checked before it went to the GPU."""
     token = _already_checked.set(True)
     try:
         yield
@@ -62,15 +62,15 @@ def already_checked() -> Iterator[None]:
 
 
 def length_mask(lengths: Any, N: int, T: int) -> Array:
-    """(N, T): True at the first `lengths[n]` steps of row n, False on its padding."""
+    """Return (N, T), which is True at the first `lengths[n]` steps of row n and False after."""
     lengths = take_indices("lengths", lengths, T + 1)
     if lengths.shape != (N,):
         raise InputError(f"lengths has shape {lengths.shape}, but the batch needs ({N},)")
-    return _before(lengths, T)
+    return _is_before_length(lengths, T)
 
 
 @fused
-def _before(lengths: Array, T: int) -> Array:
+def _is_before_length(lengths: Array, T: int) -> Array:
     return xp.arange(T) < lengths[:, None]
 
 
@@ -94,15 +94,15 @@ def pad(
 
 
 def lengths_of(ids: Array) -> Array:
-    """(N, T) ids, padded at the end with -1 -> the number of real steps in each row, (N,)."""
-    present = as_array(ids) >= 0
-    if not is_checked() and to_cpu(present[:, 1:] > present[:, :-1]).any():
+    """Count the real steps in each row of ids, (N, T), that are padded at the end with -1."""
+    is_real = as_array(ids) >= 0
+    if not is_checked() and to_cpu(is_real[:, 1:] > is_real[:, :-1]).any():
         raise InputError(f"padding ({PADDING}) may only come at the end of a row")
-    return present.sum(axis=1)
+    return is_real.sum(axis=1)
 
 
 def lengths_if_padded(ids: Array) -> Array | None:
-    """The layers take None to mean that every row is full."""
+    """The rows' lengths, or None if no row is padded. With None, layers skip their masks."""
     ids = as_array(ids)
     return (
         lengths_of(ids)

@@ -11,7 +11,7 @@
     h = o * tanh(c)
 
 The gradient goes back along c by `dc_prev = dc * f` alone, through no matrix and no tanh. While
-the forget gate stays near 1, it lasts.
+the forget gate stays near 1, the gradient does not vanish.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class LSTMCell(Cell):
+    compiled = True
     products = (4,)  # one product feeds four gates
     states = 2  # h and c
 
@@ -63,7 +64,7 @@ class LSTMCell(Cell):
 
 
 class TimeLSTM(TimeRecurrent):
-    """(N, T, D) -> (N, T, H). Wx is (D, 4H), Wh (H, 4H), b (4H,)."""
+    """Maps (N, T, D) to (N, T, H). Wx is (D, 4H), Wh (H, 4H), b (4H,)."""
 
     cell = LSTMCell
 

@@ -1,14 +1,14 @@
-"""Multi-head attention: attention.py's, several times side by side, on learned projections.
+"""Multi-head attention: the attention of attention.py, several times side by side.
 
     queries      = xs @ Wq + bq                   cut into `heads` parts of width d = D / heads
-    keys, values = memory @ Wkv + bkv             likewise
+    keys, values = memory @ Wkv + bkv             cut in the same way
     contexts     = softmax(queries @ keys.T / sqrt(d)) @ values           for each head
     ys           = (the heads' contexts, side by side) @ Wo + bo
 
-A dot product of d terms grows as sqrt(d), and would saturate the softmax if it were not divided.
+A dot product of d terms grows as sqrt(d). Without the division it would saturate the softmax.
 """
 
-from typing import Any
+from typing import Any, Self
 
 from scratchnn.backend import Array, add, concatenate, extended, matmul, xp
 from scratchnn.errors import InputError
@@ -18,17 +18,30 @@ from scratchnn.layers.attention import (
     attention_weights_backward,
     weighted_sum_backward,
 )
-from scratchnn.layers.base import expect_shape
-from scratchnn.layers.composite import Composite
+from scratchnn.layers.base import Layer
 from scratchnn.layers.indices import length_mask
-from scratchnn.layers.state import Carrier
+from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.shapes import expect_shape
 
 
-class MultiHeadAttention(Composite, Carrier):
-    """(N, T, D) -> (N, T, D). Wq and Wo are (D, D), and Wkv is (D, 2D).
+def split_heads(xs: Array, heads: int) -> Array:
+    """Reshape (N, T, D) to (N, heads, T, d)."""
+    return xs.reshape(*xs.shape[:2], heads, -1).swapaxes(1, 2)
 
-    If `causal`, a step sees only itself and the steps before it.
+
+def merge_heads(xs: Array) -> Array:
+    """Reshape (N, heads, T, d) to (N, T, D)."""
+    N, _, T, _ = xs.shape
+    return xs.swapaxes(1, 2).reshape(N, T, -1)
+
+
+class MultiHeadAttention(Layer):
+    """Maps (N, T, D) to (N, T, D). Wq and Wo are (D, D), and Wkv is (D, 2D).
+
+    If it is `causal`, a step sees only itself and the steps before it.
     """
+
+    compiled = True
 
     def __init__(
         self,
@@ -42,70 +55,77 @@ class MultiHeadAttention(Composite, Carrier):
         *,
         causal: bool = False,
     ) -> None:
-        self.query, self.key_value, self.out = (
-            TimeAffine(Wq, bq),
-            TimeAffine(Wkv, bkv),
-            TimeAffine(Wo, bo),
-        )
-        super().__init__(self.query, self.key_value, self.out)
+        self.query = TimeAffine(Wq, bq)
+        self.key_value = TimeAffine(Wkv, bkv)
+        self.out = TimeAffine(Wo, bo)
         expect_shape("Wkv", Wkv, "D", 2 * len(bq))
         if heads < 1 or len(bq) % heads:
             raise InputError(f"{heads} heads cannot share a width of {len(bq)} equally")
         self.heads, self.causal, self.scale = heads, causal, (len(bq) // heads) ** -0.5
 
-    def forward(
-        self, xs: Array, memory: Array | None = None, *, lengths: Array | None = None
-    ) -> Array:
-        """With no `memory`, (N, S, D), xs attends to itself, and `lengths` are its own."""
-        # In decoding, the keys and values of earlier calls are the state, and are not made again.
-        if self.resumed and memory is not None:
-            kvs = self.resumed[0]
-        else:
-            kvs = self.key_value.forward(xs if memory is None else memory)  # (N, S, 2D)
-            kvs = extended(self.resumed[0], kvs) if self.resumed else kvs
-        self.state, D = [kvs], kvs.shape[2] // 2
+    @classmethod
+    def from_sizes(
+        cls, D: int, heads: int, *, causal: bool = False, dtype: Any = "float32"
+    ) -> Self:
+        maps = [TimeAffine.from_sizes(D, width, dtype=dtype) for width in (D, 2 * D, D)]
+        (Wq, bq), (Wkv, bkv), (Wo, bo) = (layer.params for layer in maps)
+        return cls(Wq, bq, Wkv, bkv, Wo, bo, heads, causal=causal)
 
-        queries = self._apart(self.query.forward(xs) * self.scale)  # (N, heads, T, d)
-        keys, values = self._apart(kvs[:, :, :D]), self._apart(kvs[:, :, D:])  # (N, heads, S, d)
-        weights = attention_weights(queries, keys, self._visible(queries.shape[2], kvs, lengths))
-        self.remember(queries, keys, values, weights, memory is None)
-        return self.out.forward(_together(matmul(weights, values)))
+    def step(
+        self,
+        xs: Array,
+        kv_cache: Array | None,
+        memory: Array | None = None,
+        *,
+        lengths: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """The state is the KV cache, (N, S, 2D). `forward` runs this with an empty cache.
+
+        With a `memory`, (N, S, D), xs attends to that, and `lengths` are the memory's. Without
+        one, xs attends to itself.
+        """
+        if kv_cache is None:
+            kv_cache = self.key_value.forward(xs if memory is None else memory)
+        elif memory is None:  # only the new steps' keys and values have to be computed
+            kv_cache = extended(kv_cache, self.key_value.forward(xs))
+        N, S, D = len(kv_cache), kv_cache.shape[1], kv_cache.shape[2] // 2
+
+        queries = split_heads(self.query.forward(xs) * self.scale, self.heads)  # (N, heads, T, d)
+        keys = split_heads(kv_cache[:, :, :D], self.heads)  # (N, heads, S, d)
+        values = split_heads(kv_cache[:, :, D:], self.heads)
+        weights = attention_weights(queries, keys, self._mask(N, queries.shape[2], S, lengths))
+        if keeps_cache():
+            self.cache = queries, keys, values, weights, memory is None
+        return self.out.forward(merge_heads(matmul(weights, values))), kv_cache
 
     def backward(self, dout: Array) -> Any:
-        """dxs; or, if there was a memory, dxs and dmemory."""
-        queries, keys, values, weights, is_own_memory = self.recall()
-        dcontexts = self._apart(self.out.backward(dout))
+        """Return dxs. If there was a memory, return dxs and dmemory."""
+        self.check_cache()
+        queries, keys, values, weights, is_self_attention = self.cache
+        dcontexts = split_heads(self.out.backward(dout), self.heads)
         dweights, dvalues = weighted_sum_backward(weights, values, dcontexts)
         dqueries, dkeys = attention_weights_backward(queries, keys, weights, dweights)
 
-        dxs = self.query.backward(_together(dqueries) * self.scale)
-        dmemory = self.key_value.backward(concatenate(_together(dkeys), _together(dvalues)))
-        return add(dxs, dmemory) if is_own_memory else (dxs, dmemory)
+        dxs = self.query.backward(merge_heads(dqueries) * self.scale)
+        dmemory = self.key_value.backward(concatenate(merge_heads(dkeys), merge_heads(dvalues)))
+        return add(dxs, dmemory) if is_self_attention else (dxs, dmemory)
 
-    def _apart(self, xs: Array) -> Array:
-        """(N, T, D) -> (N, heads, T, d)"""
-        return xs.reshape(*xs.shape[:2], self.heads, -1).swapaxes(1, 2)
-
-    def _visible(self, T: int, kvs: Array, lengths: Array | None) -> Array | None:
-        N, S, _ = kvs.shape
-        real = None if lengths is None else length_mask(lengths, N, S)[:, None, None]
+    def _mask(self, N: int, T: int, S: int, lengths: Array | None) -> Array | None:
+        """True where one of the last T steps may see one of the S keys. None allows all."""
+        padding_mask = None if lengths is None else length_mask(lengths, N, S)[:, None, None]
         if not self.causal or T == 1:
-            return real
-        earlier = xp.arange(S) <= xp.arange(S - T, S)[:, None]  # (T, S)
-        return earlier if real is None else earlier & real
+            return padding_mask
+        causal_mask = xp.arange(S) <= xp.arange(S - T, S)[:, None]  # (T, S)
+        return causal_mask if padding_mask is None else causal_mask & padding_mask
 
     @property
     def head_weights(self) -> Array:
-        """From the last forward pass: (N, heads, T, S)."""
-        return (self.cache or self.recall())[3]
+        """The attention weights of the last forward pass, (N, heads, T, S)."""
+        if self.cache is None:
+            self.check_cache()
+        return self.cache[3]
 
     @property
     def attention_weights(self) -> list[Array]:
-        """Their mean over the heads: one (N, S) array for each step."""
+        """Their mean over the heads, as one (N, S) array for each step."""
         return list(self.head_weights.mean(axis=1).swapaxes(0, 1))
-
-
-def _together(heads: Array) -> Array:
-    """(N, heads, T, d) -> (N, T, D)"""
-    N, _, T, _ = heads.shape
-    return heads.swapaxes(1, 2).reshape(N, T, -1)

@@ -1,33 +1,45 @@
-"""Attention takes no notice of order, so each token is told its place."""
+"""Attention takes no notice of order, so we add to each token a vector that tells its position."""
 
-from scratchnn.backend import Array, xp
+from typing import Any, Self
+
+from scratchnn.backend import Array
 from scratchnn.errors import InputError
-from scratchnn.layers.base import expect_shape
-from scratchnn.layers.state import Carrier
+from scratchnn.layers.base import Layer
+from scratchnn.layers.initial_weights import normal
+from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.shapes import expect_shape
 
 
-class Positions(Carrier):
-    """(N, T, D) -> (N, T, D): adds row t of W, (context, D), at step t. W is learned."""
+class Positions(Layer):
+    """Adds row t of W to step t of (N, T, D). W is (context, D), and is learned."""
 
-    state_grows = True
+    compiled = True
 
     def __init__(self, W: Array) -> None:
         super().__init__(W)
         expect_shape("W", W, "context", "D")
 
-    def forward(self, xs: Array) -> Array:
+    @classmethod
+    def from_sizes(cls, context: int, D: int, *, dtype: Any = "float32") -> Self:
+        return cls(normal(context, D, dtype, std=0.1))
+
+    def step(self, xs: Array, position: int | None) -> tuple[Array, int]:
+        """The state is the number of steps read so far. `forward` runs this from position 0."""
         (W,) = self.params
-        xs = self._take("xs", xs, "N", "T", W.shape[1])
-        start = self.resumed[0].shape[1] if self.resumed else 0
+        xs = self.check_input("xs", xs, "N", "T", W.shape[1])
+        start = position or 0
         stop = start + xs.shape[1]
         if stop > len(W):
             raise InputError(f"{stop:,} tokens are more than the model's context of {len(W):,}")
-        self.state = [xp.zeros((len(xs), stop), bool)]  # its width is the number of steps so far
-        self.remember(xs.shape)
-        return xs + W[start:stop]
+        if keeps_cache():
+            self.cache = xs.shape, start, stop
+        return xs + W[start:stop], stop
 
     def backward(self, dout: Array) -> Array:
-        (dW,), (shape,) = self.grads, self.recall()
-        dout = self._take("dout", dout, *shape)
-        dW[: shape[1]], dW[shape[1] :] = dout.sum(axis=0), 0
+        self.check_cache()
+        (dW,), (shape, start, stop) = self.grads, self.cache
+        dout = self.check_input("dout", dout, *shape)
+        if not self.frozen:
+            dW.fill(0)
+            dW[start:stop] = dout.sum(axis=0)
         return dout

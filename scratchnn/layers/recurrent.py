@@ -1,26 +1,44 @@
-"""A recurrent layer: a cell, run through time. docs/bptt.md derives the backward pass."""
+"""A recurrent layer runs a cell through time. docs/bptt.md derives its backward pass."""
 
+from collections.abc import Callable
 from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
 
-from scratchnn.backend import Array, matmul, scan, to_device, xp
+from scratchnn.backend import Array, fused, matmul, scan, to_device, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.affine import affine, affine_backward
-from scratchnn.layers.base import expect_shape, rows
+from scratchnn.layers.base import Layer
 from scratchnn.layers.cell import Cell, State
 from scratchnn.layers.dropout import Dropout
 from scratchnn.layers.indices import length_mask
-from scratchnn.layers.state import Carrier
+from scratchnn.layers.initial_weights import normal
+from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.shapes import expect_shape, rows
+from scratchnn.layers.stateful import Stateful
 from scratchnn.layers.time_loop import Weights, step_backward, step_forward
 
+COMPILED = {step: fused(step) for step in (step_forward, step_backward)}
 
-class TimeRecurrent(Carrier):
-    """(N, T, D) -> (N, T, H), by the subclass's `cell`. Wx is (D, gates·H), Wh (H, gates·H).
 
-    A `stateful` layer starts each call where the last one ended; gradients still stop there.
+class Cache(NamedTuple):
+    xs: Array
+    peek: Array | None
+    padding_mask: Array | None
+    weights: Weights
+    hs: Array
+    h_prevs: list[Array]  # for each recurrent product, what it multiplied by Wh at each step
+    cell_caches: Any
+
+
+class TimeRecurrent(Stateful, Layer):
+    """Maps (N, T, D) to (N, T, H) with the subclass's `cell`. Wx is (D, gates·H), Wh (H, gates·H).
+
+    A `stateful` layer starts each `forward` where the last one ended, though gradients stop there.
     `recurrent_dropout` drops units of h on their way into the gates, the same ones at every step.
-    With `reverse`, it reads from the last step to the first.
+    With `reverse`, the layer reads from the last step to the first.
     """
 
+    compiled = True  # a subclass keeps this promise only if its cell makes it too
     cell: type[Cell]
 
     def __init__(
@@ -33,97 +51,149 @@ class TimeRecurrent(Carrier):
         recurrent_dropout: float = 0.0,
         reverse: bool = False,
     ) -> None:
-        name, H = type(self).__name__, len(Wh)
-        super().__init__(Wx, Wh, b, *(to_device(W, Wh.dtype) for W in self.cell.new_weights(H)))
-        edges = list(accumulate([gates * H for gates in self.cell.products], initial=0))
-        expect_shape(f"{name}: Wh", Wh, H, edges[-1])
+        super().__init__(Wx, Wh, b)
+        name, H, cell = type(self).__name__, len(Wh), self.cell_of_class()
+        gates = [*cell.products, cell.input_gates] if cell.input_gates else cell.products
+        edges = list(accumulate([count * H for count in gates], initial=0))
+        expect_shape(f"{name}: Wh", Wh, H, sum(cell.products) * H)
         expect_shape(f"{name}: Wx", Wx, "D", edges[-1])
         expect_shape(f"{name}: b", b, edges[-1])
+        if extra := [to_device(W, Wh.dtype) for W in cell.new_weights(H)]:
+            super().__init__(Wx, Wh, b, *extra)
 
-        self.columns = [slice(*pair) for pair in pairwise(edges)]  # of each of the cell's products
+        self.columns = [slice(*pair) for pair in pairwise(edges)]  # those of each product in `a`
         self.stateful, self.reverse = stateful, reverse
         self.dropout = Dropout(recurrent_dropout)
-        self.dstate: State = ()  # after backward: the gradient of the first state
-        self.dpeek: Array | None = None  # and of `peek`
+        self.dstate: State = ()  # after backward, the gradient of the first state
+        self.dpeek: Array | None = None  # after backward, the gradient of `peek`
 
-    def forward(
+    @classmethod
+    def cell_of_class(cls) -> type[Cell]:
+        cell = getattr(cls, "cell", None)
+        if not (isinstance(cell, type) and issubclass(cell, Cell)):
+            raise InputError(
+                f"{cls.__name__} needs a line `cell = MyCell`, with a subclass of Cell"
+            )
+        return cell
+
+    @classmethod
+    def from_sizes(cls, D: int, H: int, *, dtype: Any = "float32", **options: Any) -> Self:
+        cell = cls.cell_of_class()
+        recurrent = sum(cell.products) * H
+        width = recurrent + cell.input_gates * H
+        return cls(
+            normal(D, width, dtype), normal(H, recurrent, dtype), xp.zeros(width, dtype), **options
+        )
+
+    def forward(self, xs: Array, *, state: State | None = None, **options: Any) -> Array:
+        """Run `step` from the state that the layer carries, or from `state`, and keep the last."""
+        return self.run_step_from_start(TimeRecurrent.step, xs, state=state, **options)
+
+    def step(
         self,
         xs: Array,
+        state: State | None,
         *,
         lengths: Array | None = None,
-        state: State | None = None,
         peek: Array | None = None,
         repeat: int = 0,
-    ) -> Array:
-        """Steps from `lengths[n]` on are padding: they leave the state alone and output zeros.
+    ) -> tuple[Array, State]:
+        """Return hs and the last state. Any part of `state` that is left out is zero.
 
-        `state` is a first state for this call; parts left out are zero. `peek`, (N, P), is a
-        further input, the same at every step, that owns the first P rows of Wx. With `repeat`,
-        xs is (N, 1, D), and is read that many times.
+        Row n is padding from step `lengths[n]` on. `peek`, (N, P), is a further input that is the
+        same at every step, and is multiplied by the first P rows of Wx. With `repeat`, xs is
+        (N, 1, D) and is read that many times.
         """
-        Wx, Wh, b, *own = self.params
-        peek = None if peek is None else self._take("peek", peek, "N", "P")
+        Wx, Wh, b, *extra = self.params
+        peek = None if peek is None else self.check_input("peek", peek, "N", "P")
         P = 0 if peek is None else peek.shape[1]
-        xs = self._take("xs", xs, "N", 1 if repeat else "T", len(Wx) - P)
-        N, T, live = len(xs), repeat or xs.shape[1], None
+        xs = self.check_input("xs", xs, "N", 1 if repeat else "T", len(Wx) - P)
+        N, T, padding_mask = len(xs), repeat or xs.shape[1], None
         if lengths is not None:
-            present = length_mask(lengths, N, T)[:, :, None]
-            xs, live = xp.where(present[:, : xs.shape[1]], xs, 0), present.astype(xs.dtype)
+            is_real = length_mask(lengths, N, T)[:, :, None]
+            xs, padding_mask = xp.where(is_real[:, : xs.shape[1]], xs, 0), is_real.astype(xs.dtype)
 
-        # The inputs' part of the gates does not depend on h, so it is done for all steps at once.
+        # The input's part of the gates needs no h, so we compute it for all steps at once.
         axs = affine(rows(xs), Wx[P:], b).reshape(N, -1, len(b))  # (N, T, gates·H)
         if peek is not None:
-            axs += matmul(self._take("peek", peek, N, P), Wx[:P])[:, None]
+            axs += matmul(self.check_input("peek", peek, N, P), Wx[:P])[:, None]
         if repeat:
             axs = xp.broadcast_to(axs, (N, T, len(b)))
 
-        # Each step: a = ax + h @ Wh, and then the cell.
-        keep = self.dropout.draw_mask((N, len(Wh)), Wh.dtype)
-        weights = Weights([Wh[:, c] for c in self.columns], keep, own)
-        inputs = [axs[:, :, c] for c in self.columns], live
-        first = self._complete("the state", self.starting_state(state), N)
-        fixed = self.cell.forward, weights, self.learns
-        self.state, outputs = scan(step_forward, first, inputs, *fixed, reverse=self.reverse)
-        hs, h_prevs, caches = outputs
-        self.remember(xs, peek, live, weights, h_prevs, hs, caches)
-        return hs
+        # Each step computes a = ax + h @ Wh, and then runs the cell.
+        Whs = [Wh[:, c] for c in self.columns[: len(self.cell.products)]]
+        weights = Weights(Whs, self.dropout.draw_mask((N, len(Wh)), Wh.dtype), extra)
+        inputs = [axs[:, :, c] for c in self.columns], padding_mask
+        first = self._filled_with_zeros("the state", state or (), N)
+        last, (hs, h_prevs, cell_caches) = self._scan(
+            step_forward,
+            first,
+            inputs,
+            self.cell.forward,
+            weights,
+            keeps_cache(),
+            reverse=self.reverse,
+        )
+        if keeps_cache():
+            self.cache = Cache(xs, peek, padding_mask, weights, hs, h_prevs, cell_caches)
+        return hs, last
 
     def backward(self, dhs: Array | None, *, dstate: State = ()) -> Array:
-        """`dstate` is the last state's gradient; `dhs` may then be None. Sets `dh` and `dpeek`."""
-        (Wx, *_), (dWx, dWh, db, *own_grads) = self.params, self.grads
-        xs, peek, live, weights, h_prevs, hs, caches = self.recall()
+        """Return dxs, and set `dh` and `dpeek`. `dstate` is the gradient of the last state."""
+        self.check_cache()
+        (Wx, *_), (dWx, dWh, db, *extra_grads) = self.params, self.grads
+        xs, peek, padding_mask, weights, hs, h_prevs, cell_caches = self.cache
         N, T, H = hs.shape
-        dhs = None if dhs is None else self._take("dhs", dhs, N, T, H)
+        dhs = None if dhs is None else self.check_input("dhs", dhs, N, T, H)
 
-        # Back through the steps. Only the state's gradient has to be known step by step.
-        last, inputs = self._complete("dstate", dstate, N), (caches, dhs, live, hs)
-        self.dstate, (das, own_steps) = scan(
-            step_backward, last, inputs, self.cell.backward, weights, reverse=not self.reverse
+        # Go back through the steps. Only the state's gradient has to be found one step at a time.
+        inputs = hs, cell_caches, dhs, padding_mask  # hs is there to give the number of steps
+        fixed = self.cell.backward, weights, len(self.columns)
+        dlast = self._filled_with_zeros("dstate", dstate, N)
+        self.dstate, (das, extra_steps) = self._scan(
+            step_backward, dlast, inputs, *fixed, reverse=not self.reverse
         )
 
-        # The weights served every step, so their gradients are sums over time.
-        for c, h_prev in zip(self.columns, h_prevs, strict=True):
-            matmul(rows(h_prev).T, rows(das)[:, c], out=dWh[:, c])
-        for dW, steps in zip(own_grads, own_steps, strict=True):
-            dW[...] = steps.sum(axis=1).reshape(-1, *dW.shape).sum(axis=0)  # over the batch too
+        # An input that was used at every step gets the sum of the steps' gradients.
         P = len(Wx) - xs.shape[2]
-        if peek is not None:
-            da = das.sum(axis=1)
-            matmul(peek.T, da, out=dWx[:P])
-            self.dpeek = matmul(da, Wx[:P].T)
-        if xs.shape[1] < T:  # one x was repeated
-            das = das.sum(axis=1)
-        return affine_backward(rows(xs), Wx[P:], rows(das), dWx[P:], db).reshape(xs.shape)
+        da_sum = das.sum(axis=1) if P or xs.shape[1] < T else das
+        daxs = rows(da_sum if xs.shape[1] < T else das)
+        self.dpeek = matmul(da_sum, Wx[:P].T) if P else None
+        if self.frozen:
+            return matmul(daxs, Wx[P:].T).reshape(xs.shape)
 
-    def _complete(self, name: str, state: State, N: int) -> State:
-        """All the cell's state arrays, (N, H), with zeros for those not given."""
-        Wh, parts = self.params[1], []
-        if len(state) > self.cell.states:
-            raise InputError(f"{type(self).__name__} has no state c")
-        for part in [*state, *[None] * (self.cell.states - len(state))]:
-            part = xp.zeros((N, len(Wh)), Wh.dtype) if part is None else part
-            self.check_rows(name, part, N)
-            parts.append(self._take(name, part, N, len(Wh)))
+        # So do the weights, and one matrix product does each sum.
+        for c, h_prev in zip(self.columns, h_prevs, strict=False):
+            matmul(rows(h_prev).T, rows(das)[:, c], out=dWh[:, c])
+        for dW, steps in zip(extra_grads, extra_steps, strict=True):
+            dW[...] = steps.sum(axis=1).reshape(-1, *dW.shape).sum(axis=0)  # over the batch too
+        if P:
+            matmul(peek.T, da_sum, out=dWx[:P])
+        return affine_backward(rows(xs), Wx[P:], daxs, dWx[P:], db).reshape(xs.shape)
+
+    def current_code(self) -> list[Any]:
+        return [*super().current_code(), self.cell.forward.__code__, self.cell.backward.__code__]
+
+    def _scan(self, step: Callable[..., Any], *args: Any, reverse: bool) -> tuple[Any, Any]:
+        """Repeat `step` through time: as compiled code if that is allowed, or else in Python."""
+        step = COMPILED[step] if self.cell.compiled or self.compiled else step
+        return scan(step, *args, reverse=reverse, name=self.cell.__name__)
+
+    def _filled_with_zeros(self, name: str, state: State, N: int) -> State:
+        """Check the parts of a state that are given, and add zeros for the others."""
+        Wh, layer = self._own.params[1], type(self).__name__
+        shapes, parts = self.cell.state_shapes(len(Wh)), []
+        if not isinstance(state, tuple | list) or len(state) > len(shapes):
+            raise InputError(f"{layer}: {name} has to be a tuple of at most {len(shapes)} array(s)")
+        for k, shape in enumerate(shapes):
+            part = state[k] if k < len(state) else None
+            if part is not None and len(part) != N:
+                raise InputError(
+                    f"{layer}: {name} is for a batch of {len(part)}, but this batch has {N} rows. "
+                    "Call reset_state() when the batch size changes."
+                )
+            part = xp.zeros((N, *shape), Wh.dtype) if part is None else part
+            parts.append(self.check_input(name, part, N, *shape))
         return parts
 
     @property

@@ -1,23 +1,24 @@
-"""From one vector to a sequence."""
+"""Turning one vector into a sequence."""
 
 from scratchnn.backend import Array, xp
 from scratchnn.layers.base import Layer
 
 
 def repeat(x: Array, T: int) -> Array:
-    """(N, H) -> (N, T, H), as a view."""
+    """Repeat (N, H) to make (N, T, H). The result is a view, which takes no more memory."""
     return xp.broadcast_to(x[:, None], (len(x), T, x.shape[1]))
 
 
 class RepeatVector(Layer):
-    """(N, H) -> (N, T, H): the same vector at each of `steps` time steps."""
+    """Maps (N, H) to (N, T, H), with the same vector at each of `steps` time steps."""
+
+    compiled = True
 
     def __init__(self, steps: int) -> None:
-        super().__init__()
         self.steps = steps
 
     def forward(self, x: Array) -> Array:
-        return repeat(self._take("x", x, "N", "H"), self.steps).copy()
+        return repeat(self.check_input("x", x, "N", "H"), self.steps).copy()
 
     def backward(self, dout: Array) -> Array:
-        return self._take("dout", dout, "N", self.steps, "H").sum(axis=1)
+        return self.check_input("dout", dout, "N", self.steps, "H").sum(axis=1)

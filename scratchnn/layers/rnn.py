@@ -14,6 +14,8 @@ from scratchnn.layers.recurrent import TimeRecurrent
 
 
 class RNNCell(Cell):
+    compiled = True
+
     @staticmethod
     def forward(products: Sequence[Gates], state: State) -> tuple[State, State]:
         (gates,), (h_prev,) = products, state
@@ -29,7 +31,7 @@ class RNNCell(Cell):
 
 
 class TimeRNN(TimeRecurrent):
-    """(N, T, D) -> (N, T, H). Wx is (D, H), Wh (H, H), b (H,)."""
+    """Maps (N, T, D) to (N, T, H). Wx is (D, H), Wh (H, H), b (H,)."""
 
     cell = RNNCell
 

@@ -1,15 +1,15 @@
-"""Lists of weights. Tied weights are one array, or its transpose, used by several layers."""
+"""Tied weights: one array, or its transpose, that several layers use."""
 
 from collections.abc import Sequence
 
 from scratchnn.backend import Array, fused, to_device
 from scratchnn.backend.device import address_of
 from scratchnn.errors import InputError
-from scratchnn.layers.base import expect_shape
+from scratchnn.layers.shapes import expect_shape
 
 
 def find_ties(params: Sequence[Array]) -> dict[int, tuple[int, bool]]:
-    """For each weight that repeats an earlier one: that one's index, and whether it is transposed.
+    """Map the index of each repeated weight to (its first index, whether it is transposed).
 
     Weights are tied when they are the same memory. Equal values mean nothing.
     """
@@ -34,7 +34,7 @@ def distinct(params: Sequence[Array]) -> list[Array]:
 def remove_duplicate(
     params: Sequence[Array], grads: Sequence[Array]
 ) -> tuple[list[Array], list[Array]]:
-    """Shorter lists with each weight once. A tied weight's gradients are summed into its first."""
+    """Return lists that have each weight once. A tied weight's gradients are added together."""
     ties = find_ties(params)
     for index, (original, transposed) in ties.items():
         _add_to(grads[original], grads[index].T if transposed else grads[index])
@@ -48,7 +48,7 @@ def _add_to(total: Array, grad: Array) -> None:
 
 
 def assign(params: Sequence[Array], values: Sequence[Array], source: str) -> None:
-    """Overwrite weights in place: all of them, or, if any does not fit, none."""
+    """Overwrite the weights in place. If any value does not fit, none is written."""
     if len(values) != len(params):
         raise InputError(f"{source} holds {len(values)} arrays, but the model has {len(params)}")
     for index, (param, value) in enumerate(zip(params, values, strict=True)):

@@ -1,21 +1,20 @@
-"""The options that every model shares, and the freshly initialised layers that they describe."""
+"""The options that every model shares, and the new layers that those options describe."""
 
-import contextlib
-from collections.abc import Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_device, xp
+from scratchnn.backend import Array, xp
 from scratchnn.errors import InputError
 from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.bidirectional import TimeBidirectional
+from scratchnn.layers.cell import Cell
+from scratchnn.layers.cross_entropy import TimeSoftmaxWithLoss
 from scratchnn.layers.dropout import TimeDropout
 from scratchnn.layers.embedding import TimeEmbedding, TimeOneHot
 from scratchnn.layers.gru import TimeGRU
-from scratchnn.layers.losses import TimeSoftmaxWithLoss
+from scratchnn.layers.initial_weights import normal, weights_in_file
 from scratchnn.layers.lstm import TimeLSTM
 from scratchnn.layers.normalization import LayerNorm
 from scratchnn.layers.output import Output
@@ -28,57 +27,56 @@ CELLS: dict[str, type[TimeRecurrent]] = {"lstm": TimeLSTM, "gru": TimeGRU, "rnn"
 MAX_WEIGHTS = 500_000_000
 MAX_LAYERS = 100
 
-_stored_weights: ContextVar[int | None] = ContextVar("stored_weights", default=None)
 
-
-@contextlib.contextmanager
-def to_be_loaded(count: int) -> Iterator[None]:
-    """A model built in this block draws no weights, and may not need more than `count`."""
-    token = _stored_weights.set(count)
-    try:
-        yield
-    finally:
-        _stored_weights.reset(token)
+def _check_time_layer(cell: Any) -> None:
+    if isinstance(cell, type) and issubclass(cell, Cell):
+        raise InputError(
+            f"{cell.__name__} is only one time step, but a time layer is needed here. Write "
+            f"`class TimeMine(nn.TimeRecurrent): cell = {cell.__name__}`, and give TimeMine"
+        )
+    if not (isinstance(cell, type) and issubclass(cell, TimeRecurrent)):
+        raise InputError(f"the cell is a name or a subclass of TimeRecurrent, not {cell!r}")
+    cell.cell_of_class()
 
 
 @dataclass
 class Architecture:
     cell: str | type[TimeRecurrent] = "lstm"  # a name in CELLS, or a time layer of your own
     num_layers: int = 1
-    dropout_ratio: float = 0.0  # before each recurrent layer, and before the output layer
-    output_dropout: float | None = None  # before the output layer, if it is to differ
-    variational: bool = False  # that dropout uses one mask for all of a sequence's steps
+    dropout_ratio: float = 0.0  # applied before each recurrent layer and the output layer
+    output_dropout: float | None = None  # a different ratio for the output layer
+    variational: bool = False  # if True, that dropout uses one mask for all the steps of a row
     recurrent_dropout: float = 0.0
-    layer_norm: bool = False  # before the output layer
+    layer_norm: bool = False  # if True, the output layer's input is normalised
     label_smoothing: float = 0.0
-    embedding_scale: float = 0.01  # the embeddings' first standard deviation
+    embedding_scale: float = 0.01  # the initial standard deviation of the embeddings
     dtype: Any = "float32"
-    _weights: int = field(default=0, init=False)  # made so far
+    _weights: int = field(default=0, init=False)  # how many weights have been drawn so far
 
     def __post_init__(self) -> None:
         if isinstance(self.cell, str) and self.cell not in CELLS:
             raise InputError(f"the cell is one of {', '.join(CELLS)}, not {self.cell!r}")
+        if not isinstance(self.cell, str):
+            _check_time_layer(self.cell)
         if not 1 <= self.num_layers <= MAX_LAYERS:
             raise InputError(f"num_layers is from 1 to {MAX_LAYERS}, not {self.num_layers}")
         if np.dtype(self.dtype).kind != "f":
             raise InputError(f"weights must be floating-point numbers, not {self.dtype}")
 
-    def _normal(self, rows: int, columns: int, std: float) -> Array:
+    def _normal(self, rows: int, columns: int, std: float | None = None) -> Array:
+        """Draw a matrix, unless the model would then be larger than the limit."""
         self._weights += int(rows) * int(columns)
-        stored = _stored_weights.get()
-        if stored is not None:
-            if self._weights > stored:
-                raise InputError(f"its sizes call for more than the {stored:,} weights it holds")
-            return xp.zeros((rows, columns), self.dtype)
-        if self._weights > MAX_WEIGHTS:
+        in_file = weights_in_file()
+        if in_file is not None and self._weights > in_file:
+            raise InputError(f"its sizes call for more than the {in_file:,} weights it holds")
+        if in_file is None and self._weights > MAX_WEIGHTS:
             raise InputError(
                 f"these sizes make {self._weights:,} weights or more; the limit is {MAX_WEIGHTS:,}"
             )
-        return to_device((np.random.randn(rows, columns) * std).astype(self.dtype))
+        return normal(rows, columns, self.dtype, std)
 
     def matrix(self, inputs: int, outputs: int) -> Array:
-        """With variance 1 / inputs, the outputs start out as large as the inputs."""
-        return self._normal(inputs, outputs, inputs**-0.5)
+        return self._normal(inputs, outputs)
 
     def embedding(self, V: int, D: int | None) -> TimeEmbedding | TimeOneHot:
         if D is None:
@@ -87,8 +85,9 @@ class Architecture:
 
     def recurrent(self, D: int, H: int, **options: bool) -> TimeRecurrent:
         layer = CELLS[self.cell] if isinstance(self.cell, str) else self.cell
-        width = sum(layer.cell.products) * H
-        Wx, Wh, b = self.matrix(D, width), self.matrix(H, width), xp.zeros(width, self.dtype)
+        recurrent = sum(layer.cell.products) * H
+        width = recurrent + layer.cell.input_gates * H
+        Wx, Wh, b = self.matrix(D, width), self.matrix(H, recurrent), xp.zeros(width, self.dtype)
         return layer(Wx, Wh, b, recurrent_dropout=self.recurrent_dropout, **options)
 
     def stack(
@@ -116,9 +115,7 @@ class Architecture:
         )
 
     def output(self, H: int, V: int, W: Array | None = None) -> Output:
-        norm = None
-        if self.layer_norm:
-            norm = LayerNorm(xp.ones(H, self.dtype), xp.zeros(H, self.dtype))
+        norm = LayerNorm.from_sizes(H, dtype=self.dtype) if self.layer_norm else None
         ratio = self.dropout_ratio if self.output_dropout is None else self.output_dropout
         W, b = self.matrix(H, V) if W is None else W, xp.zeros(V, self.dtype)
         return Output(norm, TimeDropout(ratio, variational=self.variational), TimeAffine(W, b))

@@ -1,4 +1,4 @@
-"""The options of a Transformer, and the freshly initialised layers that they describe."""
+"""The options of a Transformer, and the new layers that those options describe."""
 
 from dataclasses import dataclass
 
@@ -25,9 +25,9 @@ class Blocks(Architecture):
     num_layers: int = 2
     heads: int = 4
     context: int = 512  # the most tokens that it can read at once
-    inner_size: int | None = None  # of the feed-forward layers; 4D unless given
+    inner_size: int | None = None  # the width of the feed-forward layers, by default 4D
     activation: str = "gelu"
-    eps: float = 1e-5  # of layer normalisation
+    eps: float = 1e-5  # what layer normalisation adds to the variance
     embedding_scale: float = 0.1
     layer_norm: bool = True
 
@@ -39,15 +39,15 @@ class Blocks(Architecture):
             raise InputError("a Transformer has no cell, and no recurrent dropout")
 
     def norm(self, D: int) -> LayerNorm:
-        return LayerNorm(xp.ones(D, self.dtype), xp.zeros(D, self.dtype), eps=self.eps)
+        return LayerNorm.from_sizes(D, eps=self.eps, dtype=self.dtype)
 
     def _affine(self, inputs: int, outputs: int, is_last: bool = False) -> tuple[Array, Array]:
         """With more blocks, the last layer of each part starts with smaller weights."""
         std = (inputs * (2 * self.num_layers if is_last else 1)) ** -0.5
         return self._normal(inputs, outputs, std), xp.zeros(outputs, self.dtype)
 
-    def reading(self, V: int, D: int, table: Array | None = None) -> Sequential:
-        """From ids to the first block's input."""
+    def input_layers(self, V: int, D: int, table: Array | None = None) -> Sequential:
+        """The layers that turn ids into the first block's input. `table` is a shared embedding."""
         embed = self.embedding(V, D) if table is None else TimeEmbedding(table)
         positions = Positions(
             self._normal(check_fixed("context", self.context), D, self.embedding_scale)
@@ -74,7 +74,7 @@ class Blocks(Architecture):
             for _ in range(self.num_layers)
         ]
 
-    def scoring(self, D: int, V: int, table: Array | None) -> Output:
+    def output_layers(self, D: int, V: int, table: Array | None) -> Output:
         W = self.matrix(D, V) if table is None else table.T
         return Output(
             self.norm(D),

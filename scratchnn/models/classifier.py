@@ -1,14 +1,14 @@
-"""One label for a whole sequence, such as the mood of a review."""
+"""A model that gives one label to a whole sequence, such as the mood of a review."""
 
 from typing import Any
 
 import numpy as np
 
 from scratchnn.backend import Array
+from scratchnn.layers.book_style import inference_on_copy, train_flg_mode
+from scratchnn.layers.cross_entropy import SoftmaxWithLoss
 from scratchnn.layers.indices import lengths_if_padded
 from scratchnn.layers.last_step import LastStep
-from scratchnn.layers.losses import SoftmaxWithLoss
-from scratchnn.layers.walk import for_use, training
 from scratchnn.models.architecture import Architecture
 from scratchnn.models.base import Model
 
@@ -18,6 +18,8 @@ class Classifier(Model):
 
     `options` are those of `Architecture`.
     """
+
+    compiled = True
 
     def __init__(
         self,
@@ -30,7 +32,7 @@ class Classifier(Model):
         **options: Any,
     ) -> None:
         options = {"embedding_scale": 0.3, **options}
-        self._configure(
+        self.configure(
             {"bidirectional": bidirectional, **options},
             vocab_size=vocab_size,
             wordvec_size=wordvec_size,
@@ -45,7 +47,6 @@ class Classifier(Model):
         self.last_step = LastStep(bidirectional=bidirectional)
         self.output = arch.output(hidden_size, classes)
         self.softmax = SoftmaxWithLoss(label_smoothing=arch.label_smoothing)
-        super().__init__(self.embed, self.stack, self.output)
 
     def scores(self, xs: Array) -> Array:
         lengths = lengths_if_padded(xs)
@@ -55,7 +56,7 @@ class Classifier(Model):
 
     def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
         xs, ts = self.check(xs, ts)
-        with training(self, train_flg):
+        with train_flg_mode(self, train_flg):
             return self.softmax.forward(self.scores(xs), ts)
 
     def backward(self, dout: float = 1) -> None:
@@ -63,8 +64,9 @@ class Classifier(Model):
         self.embed.backward(self.stack.backward(self.last_step.backward(dh)))
 
     def predict(self, xs: Array) -> Array:
-        """The scores, (N, classes)."""
-        return for_use(self).scores(xs)
+        """Return the scores, (N, classes)."""
+        with inference_on_copy(self) as model:
+            return model.scores(xs)
 
-    def _target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
+    def target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
         return ()

@@ -5,12 +5,15 @@ from typing import Any
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
-from scratchnn.models.architecture import to_be_loaded
+from scratchnn.layers.initial_weights import to_be_loaded
 from scratchnn.models.base import Model
 
 
 def with_vocabulary[Kind: Model](model: Kind, vocab_size: int, **changes: Any) -> Kind:
-    """A copy whose further tokens start untrained, and rare. `changes` may set dropout and such."""
+    """Copy the model with room for more tokens, which start untrained and unlikely.
+
+    `changes` are further options of the constructor, such as `dropout_ratio`.
+    """
     if vocab_size < model.vocab_size:
         raise InputError(f"a vocabulary of {model.vocab_size:,} cannot shrink to {vocab_size:,}")
     config: dict[str, Any] = model.config | changes | {"vocab_size": vocab_size}
@@ -18,7 +21,7 @@ def with_vocabulary[Kind: Model](model: Kind, vocab_size: int, **changes: Any) -
         grown = type(model)(**config)
     for new, old in zip(grown.params, model.params, strict=True):
         new[tuple(slice(size) for size in old.shape)] = old
-    bias = grown.params[-1]  # the output's
+    bias = grown.params[-1]  # the bias of the output layer
     bias[model.target_vocab_size :] = float(to_cpu(model.params[-1]).min())
     return grown
 

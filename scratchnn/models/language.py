@@ -1,177 +1,128 @@
-"""Language models: from the tokens so far, scores for the next one."""
+"""A language model reads the tokens so far, and gives scores for the next one."""
 
-from collections.abc import Iterable
-from itertools import islice
+import functools
+from collections.abc import Callable, Iterable
+from itertools import batched, islice
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_cpu
+from scratchnn.backend import Array, concatenate, to_device
 from scratchnn.decoding import Step
 from scratchnn.decoding.sampling import Sampler
-from scratchnn.errors import InputError
-from scratchnn.layers.indices import check_range
-from scratchnn.layers.stepping import States, carriers, put_state, state_of, stepper
-from scratchnn.layers.walk import training, walk
-from scratchnn.models.architecture import Architecture
-from scratchnn.models.tagger import Chain
+from scratchnn.layers.book_style import has_parameter, train_flg_mode
+from scratchnn.layers.children import children
+from scratchnn.layers.cross_entropy import SoftmaxWithLoss, TimeSoftmaxWithLoss
+from scratchnn.layers.indices import check_range, lengths_if_padded
+from scratchnn.layers.mode import is_training, keeps_cache
+from scratchnn.layers.sequential import backward_through, forward_through, step_through
+from scratchnn.layers.stepping import carried_state
+from scratchnn.models.base import Model
+from scratchnn.models.inference import start_ids, step_function
 
 
-class LanguageModel(Chain):
-    """`ts` is `xs` one token on. Training, scoring and sampling all go through `predict`."""
+class ChildrenInOrder:
+    """The default `layers` of a language model: its attributes, in the order they were assigned."""
 
-    context = 0  # the most tokens that it can read at once; 0 for no limit
-    last_pass: Any = None  # the caches that the last loss was computed with
-    _in_forward = False
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        return tuple(x for x in children(model) if not isinstance(x, SoftmaxWithLoss))
+
+
+class LanguageModel(Model):
+    """A row of `layers` from ids to scores, and a `loss_layer`. `ts` is `xs` one token later.
+
+    A subclass only has to assign its layers. If they do not form a simple row, it writes `predict`
+    and `backward` too.
+    """
+
+    compiled = True
+    whole_pass = "predict"
+    layers: Any = ChildrenInOrder()
+    context = 0  # the most tokens that the model can read at once, or 0 if there is no limit
+
+    @functools.cached_property
+    def loss_layer(self) -> Any:
+        return TimeSoftmaxWithLoss()
 
     def predict(self, xs: Array, train_flg: bool = False) -> Array:
-        """The scores, (N, T, V). A stateful model goes on from its state, and moves it on."""
-        with training(self, train_flg or self._in_forward):
-            return self.scores(xs)
+        """Map ids, (N, T), to scores, (N, T, V). Stateful layers move their states on."""
+        with train_flg_mode(self, train_flg):
+            if keeps_cache():
+                self.loss_layer.cache = None  # it belonged to the pass that this one overwrites
+            return forward_through(self.layers, xs, lengths_if_padded(xs))
 
     def forward(self, xs: Array, ts: Array, train_flg: bool = True) -> Array:
         xs, ts = self.check(xs, ts)
-        self.last_pass, self._in_forward = None, True
-        try:
-            with training(self, train_flg):
-                loss = self.loss_layer.forward(self._predict(xs, train_flg), ts)
-        finally:
-            self._in_forward = False
-        self.last_pass = {x: x.cache for x in walk(self) if getattr(x, "cache", None) is not None}
-        return loss
-
-    def _predict(self, xs: Array, train_flg: bool) -> Array:
-        return self.predict(xs)
+        with train_flg_mode(self, train_flg):
+            flag = {"train_flg": is_training()} if has_parameter(self.predict, "train_flg") else {}
+            return self.loss_layer.forward(self.predict(xs, **flag), ts)
 
     def backward(self, dout: Any = 1) -> None:
-        if self.last_pass and self.last_pass.get(self.loss_layer) is self.loss_layer.cache:
-            for layer, cache in self.last_pass.items():  # `predict` may have been called since
-                layer.cache = cache
-        super().backward(dout)
+        backward_through(self.layers, self.loss_layer.backward(dout))
 
-    def new_step(self) -> Step:
-        """For decoding: (state, ids) -> (the next token's scores, the next state)."""
-        return self._checking(stepper(self, _next_scores, resumes=True))
+    def step(self, xs: Array, states: Any) -> tuple[Array, Any]:
+        """Continue a text with the ids `xs`, (N, T). The state lists the layers' states."""
+        return step_through(self.layers, xs, states)
+
+    def carried_state(self) -> Any:
+        return [carried_state(layer) for layer in self.layers]
+
+    def target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
+        return xs.shape[1:]
 
     def new_reader(self) -> Step:
-        """The same for (N, T) ids, with the scores after each of them."""
-        return self._checking(stepper(self, _all_scores, resumes=True))
+        """Return a function (state, ids (N, T)) -> (scores (N, T, V), state) for decoding."""
+        step = step_function(self)
 
-    def _checking(self, step: Step) -> Step:
-        def checked_step(state: Any, ids: Array) -> tuple[Array, Any]:
-            if self.vocab_size and isinstance(ids, np.ndarray):
-                check_range("token ids", ids, self.vocab_size)
-            return step(state, ids)
+        def read(state: Any, xs: Array) -> tuple[Array, Any]:
+            if self.vocab_size and isinstance(xs, np.ndarray):
+                check_range("token ids", xs, self.vocab_size)
+            return step(state, xs)
 
-        return checked_step
+        return _within_context(read, self.context) if self.context else read
 
-    def reset_state(self) -> None:
-        for layer in carriers(self):
-            layer.reset_state()
+    def new_step(self) -> Step:
+        """The same for one token of each row: (state, ids (N,)) -> (scores (N, V), state)."""
+        read = self.new_reader()
 
+        def step(state: Any, ids: Array) -> tuple[Array, Any]:
+            scores, state = read(state, ids[:, None])
+            return scores[:, 0], state
 
-def _all_scores(model: LanguageModel, xs: Array) -> Array:
-    return model.predict(xs)
+        return step
 
-
-def _next_scores(model: LanguageModel, ids: Array) -> Array:
-    return model.predict(ids[:, None])[:, 0]
-
-
-class Rnnlm(LanguageModel):
-    """Embedding -> recurrent layers -> scores.
-
-    It is stateful: each call continues the text of the last one, until `reset_state`. With
-    `tie_weights` the output layer is the embedding, transposed. `options` are `Architecture`'s.
-    """
-
-    def __init__(
-        self,
-        vocab_size: int = 10000,
-        wordvec_size: int | None = 100,
-        hidden_size: int = 100,
-        *,
-        tie_weights: bool = False,
-        **options: Any,
-    ) -> None:
-        self._configure(
-            {"tie_weights": tie_weights, **options},
-            vocab_size=vocab_size,
-            wordvec_size=wordvec_size,
-            hidden_size=hidden_size,
-        )
-        if tie_weights and wordvec_size != hidden_size:
-            raise InputError("tied weights need wordvec_size and hidden_size to be equal")
-        arch = Architecture(**options)
-        self.embed = arch.embedding(vocab_size, wordvec_size)
-        self.stack = arch.stack(wordvec_size or vocab_size, hidden_size, stateful=True)
-        tied = self.embed.params[0].T if tie_weights else None
-        self.output = arch.output(hidden_size, vocab_size, tied)
-        self.loss_layer = arch.loss()
-        super().__init__(self.embed, self.stack, self.output)
-        self.lstm_layers = self.stack.layers
-        self.lstm_layer = self.rnn_layer = self.lstm_layers[0]
+    def count_tokens(self) -> int:
+        """The size of the vocabulary. A model that has not stated it is asked for one step."""
+        return self.vocab_size or self.new_step()(None, np.zeros(1, int))[0].shape[1]
 
     def generate(
         self, start_id: int, skip_ids: Iterable[int] | None = None, sample_size: int = 100
     ) -> list[int]:
-        """`sample_size` ids, beginning with `start_id` and going on from the current state."""
-        layers, step, V = carriers(self), self.new_step(), self.vocab_size or len(self.params[-1])
+        """Return `sample_size` ids, beginning with `start_id`.
 
-        def remembering_step(states: States, ids: Array) -> tuple[Array, States]:
-            scores, states = step(states, ids)
-            for layer, state in zip(layers, states, strict=True):
-                put_state(layer, state)
-            return scores, states
-
-        start = check_range("start_id", to_cpu(start_id).reshape(1), V)
-        endless = Sampler(V, skip_ids=skip_ids).run(
-            remembering_step, list(map(state_of, layers)), start
-        )
-        drawn = islice(endless, max(sample_size - 1, 0))
-        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
-
-    def get_state(self) -> Any:
-        """(h, c), or a list of those if there are several layers. c is None but for an LSTM."""
-        states = [(layer.h, getattr(layer, "c", None)) for layer in carriers(self)]
-        return states if len(states) > 1 else states[0]
-
-    def set_state(self, state: Any) -> None:
-        layers = carriers(self)
-        for layer, (h, c) in zip(layers, state if len(layers) > 1 else [state], strict=True):
-            layer.set_state(*([h] if c is None else [h, c]))
+        As in the book, this goes on from the states of any stateful layers, and moves them on.
+        """
+        V, state = self.count_tokens(), None if self.context else carried_state(self)
+        start = start_ids(start_id, 1, V)
+        drawn = Sampler(V, skip_ids=skip_ids).run(self.new_step(), state, start)
+        ids = [start.item(), *(x.item() for x in islice(drawn, max(sample_size - 1, 0)))]
+        if not self.context:
+            for piece in batched(ids[:-1], 256, strict=False):
+                self.predict(np.array([piece]))  # decoding changed nothing, so we read the ids now
+        return ids[:sample_size]
 
 
-class SimpleRnnlm(Rnnlm):
-    """Rnnlm with the plain RNN cell."""
+def _within_context(read: Callable[..., Any], context: int) -> Step:
+    """When the context is full, forget everything and read the later half of the text again."""
 
-    def __init__(
-        self, vocab_size: int, wordvec_size: int, hidden_size: int, **options: Any
-    ) -> None:
-        super().__init__(vocab_size, wordvec_size, hidden_size, **{"cell": "rnn", **options})
+    def read_on(state: Any, xs: Array) -> tuple[Array, Any]:
+        model_state, text = state or (None, None)
+        xs, T = to_device(xs), xs.shape[1]
+        text = xs if text is None else concatenate(text, xs)
+        if text.shape[1] > context:
+            text = text[:, -max(context // 2, T) :]
+            model_state, xs = None, text
+        scores, model_state = read(model_state, xs)
+        return scores[:, -T:], (model_state, text)
 
-
-class BetterRnnlm(Rnnlm):
-    """Rnnlm with two layers, dropout and tied weights."""
-
-    def __init__(
-        self,
-        vocab_size: int = 10000,
-        wordvec_size: int = 650,
-        hidden_size: int = 650,
-        dropout_ratio: float = 0.5,
-        **options: Any,
-    ) -> None:
-        options = {"num_layers": 2, "tie_weights": True, "dropout_ratio": dropout_ratio, **options}
-        super().__init__(vocab_size, wordvec_size, hidden_size, **options)
-
-    def _predict(self, xs: Array, train_flg: bool) -> Array:
-        return self.predict(xs, train_flg)
-
-
-class RnnlmGen(Rnnlm):
-    """The book's name for an Rnnlm that can `generate`. Here they all can."""
-
-
-class BetterRnnlmGen(BetterRnnlm):
-    """The book's name for a BetterRnnlm that can `generate`."""
+    return read_on

@@ -1,36 +1,46 @@
-"""A model's layers, their weights' shapes and their sizes, as a table."""
+"""A table of a model's layers, the shapes of their weights, and their numbers of parameters."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from scratchnn.layers.composite import Composite
+from scratchnn.backend import Array
+from scratchnn.layers.children import named_children
 from scratchnn.layers.tied import distinct
-from scratchnn.layers.walk import walk
+from scratchnn.layers.weight_lists import own_lists
 
 
 def summarise(model: Any) -> str:
     rows = [("Layer", "Kind", "Weights", "Parameters")]
-    seen: list[Any] = []
-    for name, layer in _leaves(model, ""):
-        before = sum(param.size for param in distinct(seen))
-        seen += layer.params
-        new = sum(param.size for param in distinct(seen)) - before
-        shapes = ", ".join("×".join(map(str, param.shape)) for param in layer.params)
-        tied = " (tied)" if new < sum(param.size for param in layer.params) else ""
-        rows.append((name, type(layer).__name__, shapes + tied, f"{new:,}"))
-    total = sum(param.size for param in distinct(model.params))
-    rows.append(("total", type(model).__name__, "", f"{total:,}"))
+    listed: list[Array] = []
+    for name, layer, params in _layers_with_weights(model, "", set()):
+        before = _count(listed)
+        listed += params
+        new = _count(listed) - before
+        shapes = ", ".join("×".join(map(str, param.shape)) for param in params)
+        shapes += " (tied)" * (new < sum(param.size for param in params))
+        shapes += " (frozen)" * getattr(layer, "frozen", False)
+        rows.append(
+            (name.removeprefix(".") or "(itself)", type(layer).__name__, shapes, f"{new:,}")
+        )
+    rows.append(("total", type(model).__name__, "", f"{_count(model.params):,}"))
     a, b, c, d = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(f"{r[0]:{a}}  {r[1]:{b}}  {r[2]:{c}}  {r[3]:>{d}}" for r in rows)
 
 
-def _leaves(parent: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    """The layers that hold weights, each named by the attributes that lead to it."""
-    names = {id(value): name for name, value in vars(parent).items()}
-    children = getattr(parent, "layers", None) or [x for x in walk(parent) if id(x) in names]
-    for index, layer in enumerate(children):
-        name = prefix + names.get(id(layer), f"layers[{index}]")
-        if isinstance(layer, Composite):
-            yield from _leaves(layer, f"{name}.")
-        elif layer.params:
-            yield name, layer
+def _count(params: list[Array]) -> int:
+    return sum(param.size for param in distinct(params))
+
+
+def _layers_with_weights(layer: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each layer that holds weights itself, with its path and those weights."""
+    seen.add(id(layer))
+    inside = [
+        row
+        for name, child in named_children(layer)
+        if id(child) not in seen
+        for row in _layers_with_weights(child, path + name, seen)
+    ]
+    of_children = {id(param) for *_, params in inside for param in params}
+    if own := [param for param in own_lists(layer)[0] if id(param) not in of_children]:
+        yield path, layer, own
+    yield from inside

@@ -1,124 +1,95 @@
-"""Transformers: no recurrence, only attention. Every step is computed at once."""
+"""Transformers have no recurrence, only attention, so all the steps can be computed at once."""
 
 import functools
-from itertools import islice
 from typing import Any
 
-from scratchnn.backend import Array, add, concatenate, to_device
-from scratchnn.decoding import Step
-from scratchnn.decoding.sampling import Sampler
+from scratchnn.backend import Array, add
 from scratchnn.errors import InputError
-from scratchnn.layers.composite import Composite
+from scratchnn.layers.base import Layer
+from scratchnn.layers.book_style import call, inference_on_copy
 from scratchnn.layers.indices import lengths_if_padded
-from scratchnn.layers.stepping import can_resume
-from scratchnn.layers.walk import for_use
-from scratchnn.models.answering import start_ids
+from scratchnn.layers.mode import declared_mode
+from scratchnn.layers.sequential import Sequential, backward_through, forward_through
+from scratchnn.layers.stepping import run_step
+from scratchnn.models.aliases import Alias, first_of_type
 from scratchnn.models.attention import AttentionSeq2seq
-from scratchnn.models.base import Model
 from scratchnn.models.blocks import Blocks
 from scratchnn.models.language import LanguageModel
 from scratchnn.models.seq2seq import Decoder
 
 
-class TransformerLM(LanguageModel):
-    """GPT-2's design: embedding and positions -> causal blocks -> scores. `options` are `Blocks`'s.
+class BlockList(Sequential):
+    """A Transformer's blocks."""
 
-    It carries nothing from one call to the next, so it knows at most `context` tokens.
+
+class TransformerLM(LanguageModel):
+    """GPT-2's design: embedding and positions, then causal blocks, then the scores.
+
+    It carries nothing from one call to the next, so it knows at most `context` tokens. `options`
+    are those of `Blocks`.
     """
 
+    compiled = True
     options_type = Blocks
+    embed = Alias(lambda model: (model.layers, 0))
+    blocks = Alias(first_of_type(BlockList))
+    output = Alias(lambda model: (model.layers, -1))
 
     def __init__(
         self, vocab_size: int, hidden_size: int, *, tie_weights: bool = True, **options: Any
     ) -> None:
-        self._configure(
+        self.configure(
             {"tie_weights": tie_weights, **options}, vocab_size=vocab_size, hidden_size=hidden_size
         )
         arch, V, D = Blocks(**options), vocab_size, hidden_size
         self.context = arch.context
-        self.embed = arch.reading(V, D)
-        self.blocks = arch.blocks(D, causal=True)
-        self.output = arch.scoring(D, V, self.embed.params[0] if tie_weights else None)
+        embed = arch.input_layers(V, D)
+        blocks = BlockList(*arch.blocks(D, causal=True))
+        output = arch.output_layers(D, V, embed.params[0] if tie_weights else None)
+        self.layers = [embed, blocks, output]
         self.loss_layer = arch.loss()
-        super().__init__(self.embed, *self.blocks, self.output)
 
     def predict(self, xs: Array, train_flg: bool = False) -> Array:
-        """The scores, (N, T, V)."""
-        is_private = self._in_forward or train_flg or not self.learns
-        return (self if is_private else for_use(self)).scores(xs)
+        """Map ids, (N, T), to scores, (N, T, V). Called by itself, it changes nothing."""
+        if train_flg or declared_mode() is not None:
+            return super().predict(xs, train_flg)
+        with inference_on_copy(self) as model:
+            return LanguageModel.predict(model, xs)
 
-    def new_reader(self) -> Step:
-        """When its context is full, it forgets, and reads the later half again."""
-        read, resumes = super().new_reader(), all(map(can_resume, self.layers))
-
-        def read_on(state: Any, xs: Array) -> tuple[Array, Any]:
-            states, seen = state or (None, None)
-            xs = to_device(xs)
-            seen, new = xs if seen is None else concatenate(seen, xs), xs.shape[1]
-            if seen.shape[1] > self.context:
-                states, seen = None, seen[:, -max(self.context // 2, new) :]
-            states = states if resumes else None
-            scores, states = read(states, seen if states is None else xs)
-            return scores[:, -new:], (states, seen)
-
-        return read_on
-
-    def new_step(self) -> Step:
-        read = self.new_reader()
-
-        def step(state: Any, ids: Array) -> tuple[Array, Any]:
-            scores, state = read(state, ids[:, None])
-            return scores[:, 0], state
-
-        return step
-
-    def generate(self, start_id: int, skip_ids: Any = None, sample_size: int = 100) -> list[int]:
-        """`sample_size` ids, beginning with `start_id`."""
-        start, sampler = (
-            start_ids(start_id, 1, self.vocab_size),
-            Sampler(self.vocab_size, skip_ids=skip_ids),
-        )
-        drawn = islice(sampler.run(self.new_step(), None, start), max(sample_size - 1, 0))
-        return [start.item(), *(ids.item() for ids in drawn)][:sample_size]
+    step = LanguageModel.step  # this `predict` computes the same scores, so `step` still agrees
 
 
-class TransformerEncoder(Composite):
-    """(N, S) ids -> the memory, (N, S, D). Each step sees the whole question."""
+class TransformerEncoder(Layer):
+    """Maps ids, (N, S), to the memory, (N, S, D). Each step sees the whole question."""
+
+    compiled = True
 
     def __init__(self, V: int, D: int, arch: Blocks) -> None:
-        self.embed, self.blocks, self.norm = (
-            arch.reading(V, D),
-            arch.blocks(D, causal=False),
-            arch.norm(D),
-        )
-        super().__init__(self.embed, *self.blocks, self.norm)
+        self.embed = arch.input_layers(V, D)
+        self.blocks = arch.blocks(D, causal=False)
+        self.norm = arch.norm(D)
 
     def forward(self, xs: Array) -> Array:
-        hs, lengths = self.embed.forward(xs), lengths_if_padded(xs)
-        for block in self.blocks:
-            hs = block.forward(hs, lengths=lengths)
-        return self.norm.forward(hs)
+        return forward_through([self.embed, *self.blocks, self.norm], xs, lengths_if_padded(xs))
 
-    def backward(self, dout: Any) -> None:
-        for layer in reversed(self.layers):
-            dout = layer.backward(dout)
+    def backward(self, dmemory: Array) -> None:
+        backward_through([self.embed, *self.blocks, self.norm], dmemory)
 
 
 class TransformerDecoder(Decoder):
-    """Each step sees the answer so far, and the whole of the memory."""
+    """Each step sees the answer so far, and all of the memory."""
+
+    compiled = True
 
     def __init__(self, V: int, D: int, arch: Blocks, table: Array | None) -> None:
-        self.embed: Any = arch.reading(V, D, table)
-        self.blocks, self.affine = (
-            arch.blocks(D, causal=True, cross=True),
-            arch.scoring(D, V, table),
-        )
-        Composite.__init__(self, self.embed, *self.blocks, self.affine)
+        self.embed = arch.input_layers(V, D, table)
+        self.blocks = arch.blocks(D, causal=True, cross=True)
+        self.affine = arch.output_layers(D, V, table)
 
-    def forward(self, xs: Array, memory: Array) -> Array:
+    def forward(self, xs: Array, memory: Array, *, lengths: Array | None = None) -> Array:
         hs = self.embed.forward(xs)
         for block in self.blocks:
-            hs = block.forward(hs, memory, lengths=self.source_lengths)
+            hs = call(block.forward, hs, memory, lengths=lengths)
         return self.affine.forward(hs)
 
     def backward(self, dscores: Array) -> Array:
@@ -127,18 +98,32 @@ class TransformerDecoder(Decoder):
             dhs, dmemory = block.backward(dhs)
             dmemories.append(dmemory)
         self.embed.backward(dhs)
-        return functools.reduce(add, dmemories)  # every block read the memory
+        return functools.reduce(add, dmemories)  # every block has read the memory
+
+    def step(
+        self, xs: Array, state: Any, memory: Array, *, lengths: Array | None = None
+    ) -> tuple[Array, Any]:
+        embed, *blocks, affine = state or [None] * (len(self.blocks) + 2)
+        hs, embed = run_step(self.embed, xs, embed)
+        for k, block in enumerate(self.blocks):
+            hs, blocks[k] = run_step(block, hs, blocks[k], memory, lengths=lengths)
+        scores, affine = run_step(self.affine, hs, affine)
+        return scores, (embed, *blocks, affine)
 
     @property
     def attention(self) -> Any:
-        """The top block's look at the question."""
-        return self.blocks[-1].layers[1].layer
+        """The top block's attention over the question."""
+        cross: Any = self.blocks[-1].cross
+        return cross.layer
 
 
 class TransformerSeq2seq(AttentionSeq2seq):
-    """It is used as any `Seq2seq` is. With `tie_weights`, one embedding serves both sides and the
-    output. `options` are those of `Blocks`."""
+    """An encoder-decoder that is used like any `Seq2seq`. `options` are those of `Blocks`.
 
+    With `tie_weights`, one embedding serves the encoder, the decoder and the output layer.
+    """
+
+    compiled = True
     options_type = Blocks
 
     def __init__(
@@ -150,12 +135,12 @@ class TransformerSeq2seq(AttentionSeq2seq):
         tie_weights: bool = False,
         **options: Any,
     ) -> None:
-        sizes = {
-            "vocab_size": vocab_size,
-            "hidden_size": hidden_size,
-            "target_vocab_size": target_vocab_size,
-        }
-        self._configure({"tie_weights": tie_weights, **options}, **sizes)
+        self.configure(
+            {"tie_weights": tie_weights, **options},
+            vocab_size=vocab_size,
+            hidden_size=hidden_size,
+            target_vocab_size=target_vocab_size,
+        )
         if tie_weights and self.target_vocab_size != vocab_size:
             raise InputError("tied weights need one vocabulary for both sides")
         arch = Blocks(**options)
@@ -163,4 +148,3 @@ class TransformerSeq2seq(AttentionSeq2seq):
         table = self.encoder.params[0] if tie_weights else None
         self.decoder = TransformerDecoder(self.target_vocab_size, hidden_size, arch, table)
         self.softmax = arch.loss()
-        Model.__init__(self, self.encoder, self.decoder)

@@ -9,8 +9,8 @@ import numpy as np
 lazy import safetensors
 
 from scratchnn.errors import InputError
+from scratchnn.layers.initial_weights import to_be_loaded
 from scratchnn.layers.tied import assign, distinct
-from scratchnn.models.architecture import to_be_loaded
 from scratchnn.models.transformer import TransformerLM
 from scratchnn.pipelines.writer import Writer
 from scratchnn.text.byte_pairs import NEEDS_THE_EXTRA, BytePairs, rules_from

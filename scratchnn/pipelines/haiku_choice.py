@@ -8,10 +8,12 @@ So filler and repeats are charged for, and a poem gains if its ending depends on
 import numpy as np
 
 from scratchnn.decoding.haiku import Draft
+from scratchnn.pipelines.text_scores import log_probabilities_of_rows
 from scratchnn.pipelines.writer import Writer
 from scratchnn.text.poems import WORD
 
-FINALISTS, STRANGERS = 8, 3  # drafts whose dependence is measured; first lines to try on each
+CANDIDATES_TO_RERANK = 8  # the drafts whose dependence is measured
+CONTRAST_LINES = 3  # the other poems' first lines that each ending is tried with
 
 # What each thing is worth, in nats
 FLUENCY, DEPENDENCE = 1.0, 0.5  # for each nat of log p, and of dependence
@@ -39,10 +41,10 @@ def dependence(drafts: list[Draft], writer: Writer) -> np.ndarray:
     cuts = [draft.ids.index(line_end, 2) + 1 for draft in drafts]  # after the first line
     rows, starts = [], []
     for k, draft in enumerate(drafts):
-        for other in np.arange(k, k + 1 + STRANGERS) % len(drafts):  # its own comes first
+        for other in np.arange(k, k + 1 + CONTRAST_LINES) % len(drafts):  # its own comes first
             rows.append(drafts[other].ids[: cuts[other]] + draft.ids[cuts[k] :])
             starts.append(cuts[other] - 1)
-    log_p = writer.log_probabilities_of_rows(rows)
+    log_p = log_probabilities_of_rows(writer.model, rows)
     in_ending = np.arange(log_p.shape[1]) >= np.array(starts)[:, None]
     endings = (log_p * in_ending).sum(axis=1).reshape(len(drafts), -1)
     return endings[:, 0] - endings[:, 1:].mean(axis=1)
@@ -50,6 +52,6 @@ def dependence(drafts: list[Draft], writer: Writer) -> np.ndarray:
 
 def best_of(drafts: list[Draft], writer: Writer) -> Draft:
     merits = np.array([merit(draft, writer) for draft in drafts])
-    order = np.argsort(-merits)[: min(FINALISTS, len(drafts) // 8 + 1)]
+    order = np.argsort(-merits)[: min(CANDIDATES_TO_RERANK, len(drafts) // 8 + 1)]
     finalists = [drafts[k] for k in order]
     return finalists[(merits[order] + DEPENDENCE * dependence(finalists, writer)).argmax()]

@@ -4,6 +4,7 @@ docs/formats.md describes it.
 """
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,12 @@ import numpy as np
 
 from scratchnn.backend import to_cpu
 from scratchnn.errors import InputError
+from scratchnn.layers.children import walk
+from scratchnn.layers.scaling import Standardize
 from scratchnn.layers.tied import assign, distinct
-from scratchnn.models.architecture import to_be_loaded
-from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.models.base import Model, check_fixed
-from scratchnn.models.classifier import Classifier
-from scratchnn.models.language import BetterRnnlm, BetterRnnlmGen, Rnnlm, RnnlmGen, SimpleRnnlm
-from scratchnn.models.peeky import PeekySeq2seq
-from scratchnn.models.regressor import Regressor
-from scratchnn.models.repeat import RepeatSeq2seq
-from scratchnn.models.residual import ResidualSeq2seq
-from scratchnn.models.seq2seq import Seq2seq
-from scratchnn.models.tagger import Tagger
-from scratchnn.models.transformer import TransformerLM, TransformerSeq2seq
 from scratchnn.pipelines import gpt2
+from scratchnn.pipelines.blueprint import blueprint_of, build
 from scratchnn.pipelines.solver import Solver
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
@@ -36,49 +29,33 @@ from scratchnn.text.lexicon import Lexicon
 from scratchnn.text.poems import Poems
 from scratchnn.text.sentences import SourceStyle
 from scratchnn.text.tokenizer import Tokenizer
+from scratchnn.upgrades.weights import upgrade_model_header, upgrade_weights
 
 FILE_NAME = "model.safetensors"  # inside a run's folder
-
-MODELS: dict[str, Any] = {
-    model.__name__: model
-    for model in (
-        *(Seq2seq, PeekySeq2seq, AttentionSeq2seq, ResidualSeq2seq, RepeatSeq2seq, Tagger),
-        *(SimpleRnnlm, Rnnlm, BetterRnnlm, RnnlmGen, BetterRnnlmGen),
-        *(Classifier, Regressor, TransformerLM, TransformerSeq2seq),
-    )
-}
 
 
 def save(
     saved: Model | Solver | Writer | Translator, path: str | Path, *, half: bool = False
 ) -> None:
-    """Write a model, or a Solver, Writer or Translator, so that `load` needs nothing else.
+    """Write a model, or a Solver, Writer or Translator, so that `load` can open it.
 
     `half` rounds the weights to float16 in the file. They are loaded in the model's own type.
     """
     model = saved.model if isinstance(saved, Solver | Writer | Translator) else saved
-    if type(model) not in MODELS.values() or not isinstance(model.config.get("cell", ""), str):
-        raise InputError(
-            "a model file holds no code: save a model or cell of your own by save_params"
-        )
-    if model.layout() != model.first_layout:
-        raise InputError(
-            "a layer, a weight's shape or a tie has been changed, so the model's sizes no longer "
-            "describe it. Write params[k][...] = W, or use save_params"
-        )
-    weights = [to_cpu(param) for param in distinct(model.params)]
-    config = model.config | {"dtype": weights[0].dtype.name}
-    write_tensors(
-        path,
-        {"model": type(model).__name__, "config": config, **_text_handling(saved)},
-        {f"params.{k}": w.astype(np.float16) if half else w for k, w in enumerate(weights)},
-    )
+    header = blueprint_of(model) | _text_handling(saved)
+    exact = {id(W) for layer in walk(model) if isinstance(layer, Standardize) for W in layer.params}
+    weights = [
+        to_cpu(W).astype(np.float16) if half and id(W) not in exact else to_cpu(W)
+        for W in distinct(model.params)
+    ]
+    write_tensors(path, header, {f"params.{k}": W for k, W in enumerate(weights)})
 
 
-def load(path: str | Path) -> Any:
-    """What `save` wrote, on the current device. `path` is a model file or a run's folder.
+def load(path: str | Path, *, classes: Sequence[type] = ()) -> Any:
+    """Open what `save` wrote, on the current device. `path` is a model file or a run's folder.
 
-    It may also be a published GPT-2: its folder, or "hf:" and its name, which downloads it.
+    `classes` are the classes of your own that the model needs: its own class, or its cell's layer.
+    `path` may also be a published GPT-2: its folder, or "hf:" and its name, which downloads it.
     """
     if is_published(path):
         return gpt2.load_gpt2(path)
@@ -90,10 +67,10 @@ def load(path: str | Path) -> Any:
     with reading_tensors(path, "model") as (header, tensors):
         if "checkpoint" in header:
             raise InputError(f"it is a checkpoint, for resuming. The model is {FILE_NAME}")
+        header = upgrade_model_header(header)
         weights = [tensors[f"params.{index}"] for index in range(len(tensors))]
-        with to_be_loaded(sum(weight.size for weight in weights)):
-            model = MODELS[header["model"]](**header["config"])
-        assign(distinct(model.params), weights, "the file")
+        model = build(header, classes, sum(weight.size for weight in weights))
+        assign(distinct(model.params), upgrade_weights(weights, model), "the file")
         return _with_text_handling(model, header)
 
 
@@ -126,15 +103,13 @@ def _with_text_handling(model: Any, header: dict[str, Any]) -> Any:
         return Solver(model, questions, answers, text["task"])
     if text := header.get("writer"):
         poems = text["poems"] and Poems(**text["poems"])
-        seen = text.get("seen") and Fingerprints(**text["seen"])
-        return Writer(
-            model, _tokenizer(**text["tokenizer"]), poems, text.get("by_item", False), seen
-        )
+        seen = text["seen"] and Fingerprints(**text["seen"])
+        return Writer(model, _tokenizer(**text["tokenizer"]), poems, text["by_item"], seen)
     if text := header.get("translator"):
         source = _tokenizer(**text["source"])
         target = _tokenizer(**text["target"]) if text["target"] else source
-        style = SourceStyle(**text.get("style", {}))
-        lexicon = text.get("lexicon") and Lexicon(**text["lexicon"])
+        style = SourceStyle(**text["style"])
+        lexicon = text["lexicon"] and Lexicon(**text["lexicon"])
         return Translator(model, source, target, text["clean"], text["max_length"], style, lexicon)
     return model
 

@@ -10,7 +10,6 @@ import numpy as np
 from scratchnn.backend import to_cpu
 from scratchnn.datasets.tasks import TASKS
 from scratchnn.errors import InputError
-from scratchnn.layers.walk import for_use
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.text.fixed_width import FixedWidth, characters_in
 from scratchnn.text.readers import SEPARATOR, Pair
@@ -120,11 +119,9 @@ class Solver:
         if not isinstance(self.model, AttentionSeq2seq):
             raise InputError("this model has no attention: train one with --attention")
         question, answer = self._tidy(question), self.solve(question, working=True)
-        model = for_use(self.model)
-        model.decoder.attention.learns = True  # so that it keeps its weights
-        model.forward(*self.encode([(question, answer)]))
-        weights = np.stack([to_cpu(w)[0] for w in model.decoder.attention.attention_weights])
+        attention = self.model.attention_after(*self.encode([(question, answer)]))
+        weights = np.stack([to_cpu(w)[0] for w in attention.attention_weights])
         if head is not None:
-            weights = to_cpu(model.decoder.attention.head_weights)[0, head]
+            weights = to_cpu(attention.head_weights)[0, head]
         in_reading_order = weights[:, :: -1 if self.questions.reverse else 1]
         return self.questions.pad(question), self.answers.pad(answer), in_reading_order

@@ -11,7 +11,6 @@ from scratchnn.backend import to_cpu
 from scratchnn.decoding.beam import Hypothesis
 from scratchnn.errors import InputError
 from scratchnn.layers.indices import pad
-from scratchnn.layers.walk import for_use
 from scratchnn.models.attention import AttentionSeq2seq
 from scratchnn.models.base import check_fixed
 from scratchnn.models.repeat import RepeatSeq2seq
@@ -241,10 +240,8 @@ class Translator:
             (found,), row = self.search([source.ids], **options), source.ids
             best = found[np.argmax([score for _, score in self._written(source, found)])]
             answer = np.array([[end, *best.ids, end]])
-            model = for_use(self.model)
-            model.decoder.attention.learns = True  # so that it keeps its weights
-            model.forward(self._questions([row]), answer)
-            weights = [to_cpu(w)[0] for w in model.decoder.attention.attention_weights]
+            attention = self.model.attention_after(self._questions([row]), answer)
+            weights = [to_cpu(w)[0] for w in attention.attention_weights]
             maps.append(
                 (_labels(self.source, row), _labels(self.target, best.ids), np.stack(weights))
             )

@@ -3,26 +3,26 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, to_cpu, to_device, xp
+from scratchnn.backend import to_device
 from scratchnn.decoding import Step
 from scratchnn.decoding.beam import take_rows
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.decoding.skipping import SkippedWords
 from scratchnn.decoding.words import word_endings
 from scratchnn.errors import InputError, check_keywords
-from scratchnn.layers.activations import log_softmax, softmax
-from scratchnn.layers.losses import perplexity
-from scratchnn.layers.stepping import stepper
+from scratchnn.layers.activations import softmax
+from scratchnn.layers.cross_entropy import perplexity
 from scratchnn.models.language import LanguageModel
 from scratchnn.notices import notify
 from scratchnn.pipelines.prompt import Prompt
+from scratchnn.pipelines.text_scores import WINDOW, log_probabilities
 from scratchnn.text.byte_pairs import END_OF_TEXT
 from scratchnn.text.endings import AT_MOST, to_a_sentence_end
 from scratchnn.text.fingerprints import Fingerprints
@@ -32,7 +32,6 @@ from scratchnn.text.tokenizer import UNKNOWN, Tokenizer
 MAX_PROMPT = 1_000_000  # characters
 MAX_SAMPLES = 1_000
 MAX_TOKENS = 10_000_000  # in all the samples of one call
-WINDOW = 2048  # tokens in one forward pass
 
 
 @dataclass
@@ -46,9 +45,10 @@ class Writer:
     seen: Fingerprints | None = None  # of the training text
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, LanguageModel) or self.model.vocab_size != len(
-            self.tokenizer
-        ):
+        if not isinstance(self.model, LanguageModel):
+            name = type(self.model).__name__
+            raise InputError(f"a Writer needs a subclass of LanguageModel, and {name} is not one")
+        if self.model.count_tokens() != len(self.tokenizer):
             raise InputError(
                 f"this tokenizer needs a language model with {len(self.tokenizer):,} tokens"
             )
@@ -204,7 +204,7 @@ class Writer:
     def probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token of the text, with the probability that the model gave it."""
         ids, _ = self.read(text)
-        p = np.exp(self._log_probabilities(ids, rows=1).astype(float)).tolist()
+        p = np.exp(log_probabilities(self.model, ids).astype(float)).tolist()
         return list(zip(self._shown(ids)[1:], p, strict=True))
 
     def evaluate(self, text: str) -> dict[str, float]:
@@ -213,7 +213,7 @@ class Writer:
         if len(ids) < 2:
             raise InputError("the text has no token that the model knows and can be asked to guess")
         # A long text is read in rows, each long enough for its cold start to count for little.
-        log_p = self._log_probabilities(ids, rows=min(max(len(ids) // 8192, 1), 32))
+        log_p = log_probabilities(self.model, ids, rows=min(max(len(ids) // 8192, 1), 32))
         loss = -float(log_p.mean(dtype=np.float64))
         return {
             "loss": loss,
@@ -221,48 +221,3 @@ class Writer:
             "tokens": len(log_p),
             "unknown": unknown.total(),
         }
-
-    def log_probabilities_of_rows(self, rows: Sequence[Sequence[int]]) -> np.ndarray:
-        """For short rows of ids: of each token but the first, and 0 past a row's end."""
-        ids = np.array(list(itertools.zip_longest(*rows, fillvalue=0))).T
-        if 0 < self.model.context < ids.shape[1] - 1:
-            log_p = np.stack([self._in_windows(row) for row in ids])
-        else:
-            log_p, _ = stepper(self.model, _log_probabilities_of)(None, ids[:, :-1], ids[:, 1:])
-        return to_cpu(log_p) * (np.arange(1, ids.shape[1]) < np.array([*map(len, rows)])[:, None])
-
-    def _log_probabilities(self, ids: np.ndarray, rows: int) -> np.ndarray:
-        """Of every token but the first."""
-        if self.model.context:
-            return self._in_windows(ids.astype(int))
-        count = len(ids) - 1
-        padded = np.pad(ids, (0, -count % rows))
-        xs, ts = padded[:-1].reshape(rows, -1), padded[1:].reshape(rows, -1)
-        log_p, T = np.empty(xs.shape, np.float32), WINDOW // rows // 2
-        score, states = stepper(self.model, _log_probabilities_of), None
-        for start in range(0, xs.shape[1], T):
-            window = np.s_[:, start : start + T]
-            found, states = score(states, xs[window].astype(int), ts[window].astype(int))
-            log_p[window] = to_cpu(found)
-        return log_p.reshape(-1)[:count]
-
-    def _in_windows(self, ids: np.ndarray) -> np.ndarray:
-        """The windows overlap, so that every token has at least half a context behind it."""
-        count, score = len(ids) - 1, stepper(self.model, _log_probabilities_of)
-        T, log_p = min(self.model.context, count), np.empty(count, np.float32)
-        if not count:
-            return log_p
-        starts = np.array([*range(0, count - T, max(T // 2, 1)), count - T])
-        for some_starts in np.array_split(
-            starts, math.ceil(len(starts) / max(WINDOW // 2 // T, 1))
-        )[::-1]:
-            places = some_starts[:, None] + np.arange(T)
-            found = to_cpu(score(None, ids[places], ids[places + 1])[0])
-            for row in reversed(range(len(places))):  # an earlier window has the last word
-                log_p[places[row]] = found[row]
-        return log_p
-
-
-def _log_probabilities_of(model: LanguageModel, xs: Array, ts: Array) -> Array:
-    log_p = log_softmax(model.predict(xs))  # (N, T, V)
-    return log_p[xp.arange(len(ts))[:, None], xp.arange(ts.shape[1]), to_device(ts)]

@@ -1,1 +1,1 @@
-"""Learning curves, attention maps, and a page that shows the inside of a model."""
+"""Learning curves and attention maps."""

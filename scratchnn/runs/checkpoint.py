@@ -12,11 +12,11 @@ import numpy as np
 from scratchnn.backend import Array, get_device, to_cpu, to_device
 from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
+from scratchnn.layers.children import walk
 from scratchnn.layers.dropout import Dropout
-from scratchnn.layers.state import Carrier
+from scratchnn.layers.stateful import stateful_layers
 from scratchnn.layers.tied import assign, distinct
-from scratchnn.layers.walk import walk
-from scratchnn.storage.tensor_file import Tensors, reading_tensors, write_tensors
+from scratchnn.storage.tensor_file import arrays_named, reading_tensors, write_tensors
 
 type Saved = tuple[Any, list[Array]]  # anything that JSON can hold, and arrays
 
@@ -53,13 +53,12 @@ class Checkpoint:
             }
             write_tensors(self.path, {"checkpoint": header}, tensors)
 
-    def restore(self, lr: float, upgrade: Callable[[dict[str, Any], Tensors], Any]) -> None:
+    def restore(self, lr: float, upgrade: Callable[..., Any]) -> None:
         """`lr` has to be the rate that the run began with, or the one that it had come to."""
         with reading_tensors(self.path, "checkpoint") as (file_header, tensors):
             header = file_header["checkpoint"]
             self._check_setup(header["setup"])
-            if file_header["format_version"] < 3:
-                header, tensors = upgrade(header, tensors)
+            header, tensors = upgrade(file_header["format_version"], (header, tensors))
             if lr not in (header["optimizer"][1], header["tally"]["first_lr"]):
                 raise InputError(f"its lr is {header['optimizer'][1]}, but this run's is {lr}")
             for name, part in {**self.parts, f"carried.{world.rank}": self.carried}.items():
@@ -71,11 +70,6 @@ class Checkpoint:
         for name, value in self.setup.items():
             if saved[name] != value:
                 raise InputError(f"its {name} is {saved[name]}, but this run's is {value}")
-
-
-def arrays_named(name: str, tensors: Tensors) -> list[Array]:
-    count = sum(key.rpartition(".")[0] == name for key in tensors)
-    return [tensors[f"{name}.{k}"] for k in range(count)]
 
 
 class Weights:
@@ -93,7 +87,7 @@ class Carried:
     """What differs from one MPI rank to another: its rows' states, and its random numbers."""
 
     def __init__(self, model: Any) -> None:
-        self.stateful = [x for x in walk(model) if isinstance(x, Carrier) and x.stateful]
+        self.stateful = stateful_layers(model)
         self.dropouts = [x for x in walk(model) if isinstance(x, Dropout)]
 
     def saved(self) -> Saved:

@@ -13,7 +13,7 @@ lazy import safetensors.numpy
 from scratchnn.errors import DivergedError, InputError
 from scratchnn.storage.atomic import write_atomically
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 type Tensors = Mapping[str, np.ndarray]
@@ -25,6 +25,12 @@ def checksum(text: str, tensors: Tensors) -> str:
         crc = zlib.crc32(f"{name}{tensor.shape}{tensor.dtype}".encode(), crc)
         crc = zlib.crc32(np.ascontiguousarray(tensor).reshape(-1).view(np.uint8).data, crc)
     return f"{crc:08x}"
+
+
+def arrays_named(name: str, tensors: Tensors) -> list[np.ndarray]:
+    """The arrays `name.0`, `name.1` and so on, in order."""
+    count = sum(key.rpartition(".")[0] == name for key in tensors)
+    return [tensors[f"{name}.{k}"] for k in range(count)]
 
 
 def write_tensors(path: str | Path, header: Mapping[str, Any], tensors: Tensors) -> None:

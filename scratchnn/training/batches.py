@@ -14,7 +14,7 @@ type Batch = tuple[np.ndarray, np.ndarray]
 
 
 class Batches:
-    """Iterating gives the rest of this epoch. `index`, `taken` and `order` mark the place."""
+    """Iterating gives the rest of this epoch. `index`, `taken` and `order` say where it is."""
 
     def __init__(self, x: Array, t: Array, batch_size: int) -> None:
         self.x, self.t = x, t = to_cpu(x), to_cpu(t)
@@ -25,8 +25,8 @@ class Batches:
         if batch_size < 1:
             raise InputError(f"the batch size must be at least 1, not {batch_size}")
         self.batch_size = batch_size
-        self.index = 0  # batches handed out in this epoch
-        self.taken = 0  # and in all
+        self.index = 0  # the number of batches handed out in this epoch
+        self.taken = 0  # the number handed out in all epochs
         self.offset = 0  # where an earlier call of fit left a long text
         self.order = np.arange(0)  # how this epoch is shuffled
 
@@ -40,7 +40,7 @@ class Batches:
         raise NotImplementedError
 
     def saved(self) -> tuple[Any, list[Array]]:
-        """For a checkpoint."""
+        """Return the numbers and the arrays that a checkpoint has to hold."""
         return [self.index, self.taken, self.offset], [self.order]
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:
@@ -86,12 +86,12 @@ class ByLength(Examples):
         super().__init__(x, t, batch_size, shuffle=shuffle)
         if self.x.ndim != 2 or self.x.dtype.kind not in "iu":
             raise InputError("batch_tokens needs rows of ids, padded with -1: use batch_size")
-        self.t_has_steps = self.t.ndim == 2 and self.t.dtype.kind in "iu"  # or else it is not cut
+        self.t_has_steps = self.t.ndim == 2 and self.t.dtype.kind in "iu"
         if self.t.ndim > 1 and not self.t_has_steps:
             raise InputError("batch_tokens needs ids or one label for each row: use batch_size")
         t_lengths = _lengths(self.t) if self.t_has_steps else np.ones(len(self.t), int)
         self.lengths = np.stack([_lengths(self.x), t_lengths])
-        self.edges, longest = [0], 0  # of the batches, in the sorted examples
+        self.edges, longest = [0], 0  # where each batch begins in the sorted examples
         for row, length in enumerate(self.lengths.max(axis=0)[np.lexsort(self.lengths)].tolist()):
             longest = max(longest, length)
             if row > self.edges[-1] and (row + 1 - self.edges[-1]) * longest > batch_size:
@@ -103,21 +103,23 @@ class ByLength(Examples):
         return len(self.edges) - 1
 
     def new_order(self) -> np.ndarray:
-        """The order of the batches, then the examples by length, with equals shuffled."""
+        """Return the order of the batches, followed by the examples sorted by length."""
         rows = super().new_order()
-        turns = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
-        return np.concatenate([world.broadcast(turns), rows[np.lexsort(self.lengths[:, rows])]])
+        batch_order = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
+        return np.concatenate(
+            [world.broadcast(batch_order), rows[np.lexsort(self.lengths[:, rows])]]
+        )
 
     def next_batch(self) -> Batch:
-        turn = self.order[self.index]
-        rows = self.order[len(self) :][self.edges[turn] : self.edges[turn + 1]]
+        batch = self.order[self.index]
+        rows = self.order[len(self) :][self.edges[batch] : self.edges[batch + 1]]
         S, T = self.lengths[:, rows].max(axis=1)
         t = self.t[rows, : max(T, 1)] if self.t_has_steps else self.t[rows]
         return self.x[rows, : max(S, 1)], t
 
 
 def _lengths(ids: np.ndarray) -> np.ndarray:
-    """Up to the last id that is not padding. A label of -1 may come before it."""
+    """Count up to the last id that is not padding. A label of -1 may come before that."""
     return ((ids >= 0) * np.arange(1, ids.shape[1] + 1, dtype=np.int32)).max(axis=1)
 
 

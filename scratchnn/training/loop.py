@@ -1,4 +1,4 @@
-"""One call of `fit`: steps, epochs, validation, and knowing when to stop."""
+"""One call of `fit`. It runs the steps and epochs, validates, and decides when to stop."""
 
 import functools
 from collections.abc import Callable
@@ -9,10 +9,11 @@ import numpy as np
 from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError, InputError, Interrupted
+from scratchnn.layers.freezing import trainable
 from scratchnn.layers.tied import distinct
-from scratchnn.models.base import count_targets
+from scratchnn.models.base import Model, count_targets
 from scratchnn.notices import notify
-from scratchnn.runs import format_2, parallel
+from scratchnn.runs import parallel
 from scratchnn.runs.checkpoint import Checkpoint
 from scratchnn.runs.interrupts import deferred_signals
 from scratchnn.runs.progress import Progress, format_scores
@@ -22,7 +23,8 @@ from scratchnn.training.data_checks import check_data
 from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.options import Epoch, FitOptions, Scores, Tally
 from scratchnn.training.step import TrainingStep, finite
-from scratchnn.training.validation import BestWeights, learning_by_heart
+from scratchnn.training.validation import BestWeights, overfitting_notice
+from scratchnn.upgrades.checkpoints import upgrade_checkpoint
 
 
 class Run:
@@ -38,6 +40,10 @@ class Run:
         check_data(trainer.model, batches.x, batches.t)
         if options.valid:
             check_data(trainer.model, *options.valid, "validation")
+        if not trainable(trainer.model.params, trainer.model.grads)[0]:
+            raise InputError("the model has no weights to train: it has none, or all are frozen")
+        if isinstance(trainer.model, Model):
+            trainer.model.adapt_to(batches.x, batches.t)
         self.trainer, self.batches, self.options = trainer, batches, options
         self.valid_loss, lr = valid_loss, getattr(trainer.optimizer, "lr", None)
         self.tally = Tally(lr, finished=options.minutes is None and options.max_epoch < 1)
@@ -58,19 +64,19 @@ class Run:
         try:
             with deferred_signals(self.checkpoint is not None) as self.signals:
                 while not self.tally.finished:
-                    self._conclude(self._epoch())
+                    self._finish_epoch(self._epoch())
                 self._save_if_due(at_end=True)
         except DivergedError:
             self.best.put_back()
             raise
         finally:
             self.progress.close()
-        if self.progress.verbose and (warning := learning_by_heart(self.trainer.history)):
+        if self.progress.verbose and (warning := overfitting_notice(self.trainer.history)):
             notify(warning)
         self.best.put_back()
         self.trainer.finished_checkpoint = self.checkpoint.path if self.checkpoint else None
 
-    def _share_done(self, epochs: float) -> float:
+    def _fraction_done(self, epochs: float) -> float:
         if self.options.minutes is None:
             return epochs / self.options.max_epoch
         return world.broadcast(min(1.0, self.progress.seconds / (60 * self.options.minutes)))
@@ -81,8 +87,8 @@ class Run:
         steps, interval = self.batches.index, min(self.options.eval_interval or size, size)
         for x, t in self.batches:
             steps, targets = self.batches.index, count_targets(trainer.model, t)
-            done = self._share_done(tally.epochs + (steps - 0.5) / size)
-            tally.recent_loss = tally.recent_loss + self._scheduled(step, x, t, done) * targets
+            done = self._fraction_done(tally.epochs + (steps - 0.5) / size)
+            tally.recent_loss = tally.recent_loss + self._scheduled_step(step, x, t, done) * targets
             tally.recent_targets += targets
             tally.recent_steps += 1
 
@@ -106,7 +112,9 @@ class Run:
         trainer.current_epoch, tally.epochs = number, tally.epochs + 1
         return Epoch(number, number - 1 + steps / size, loss, self.progress.seconds)
 
-    def _scheduled(self, step: TrainingStep, x: np.ndarray, t: np.ndarray, done: float) -> Array:
+    def _scheduled_step(
+        self, step: TrainingStep, x: np.ndarray, t: np.ndarray, done: float
+    ) -> Array:
         if self.options.schedule is None:
             return step(x, t)
         optimizer = self.trainer.optimizer
@@ -117,7 +125,7 @@ class Run:
         finally:
             optimizer.lr = lr
 
-    def _conclude(self, epoch: Epoch) -> None:
+    def _finish_epoch(self, epoch: Epoch) -> None:
         options, best = self.options, self.best
         scores = {**(self.valid_loss(*options.valid) if options.valid else {})}
         scores.update(options.validate() if options.validate else {})
@@ -126,7 +134,7 @@ class Run:
         epoch.is_best = bool(scores) and best.consider(epoch.valid)
         self.trainer.history.append(epoch)
 
-        done = self._share_done(self.tally.epochs)
+        done = self._fraction_done(self.tally.epochs)
         text = f"epoch {epoch.number} | {self.trainer.describe(epoch.loss)}"
         self.progress.line(
             done, text + (f" | valid {format_scores(epoch.valid)}" if scores else "")
@@ -144,7 +152,7 @@ class Run:
         model, optimizer, options = self.trainer.model, self.trainer.optimizer, self.options
         if not isinstance(optimizer, Optimizer):
             raise InputError("a checkpoint can hold only the library's own optimizers")
-        optimizer.adopt(distinct(model.params))
+        optimizer.adopt(distinct(trainable(model.params, model.grads)[0]))
         data = [self.batches.x, self.batches.t, *map(to_cpu, options.valid or ())]
         setup = {
             "data": checksum("", {str(k): array for k, array in enumerate(data)}),
@@ -163,7 +171,7 @@ class Run:
         model, optimizer = self.trainer.model, self.trainer.optimizer
         targets = count_targets(model, self.batches.t) / len(self.batches)
         upgrade = functools.partial(
-            format_2.upgraded, model=model, optimizer=optimizer, targets_a_step=targets
+            upgrade_checkpoint, model=model, optimizer=optimizer, targets_per_step=targets
         )
         checkpoint.restore(optimizer.lr, upgrade)
         self.trainer.forget_step()

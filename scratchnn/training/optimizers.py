@@ -1,4 +1,4 @@
-"""Optimizers. Each is one rule that updates a weight, and the arrays it keeps for it, in place."""
+"""Optimizers. Each is one rule that updates a weight in place, together with its own arrays."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import Array, Scalars, fused, xp
+from scratchnn.backend.compilable import Compilable
 from scratchnn.errors import InputError
+from scratchnn.layers.freezing import trainable
 from scratchnn.layers.tied import assign
 
 EPSILON = 1e-7
@@ -22,34 +24,36 @@ def decayed(mean: Array, rate: float) -> Array:
     return rate * mean * (abs(mean) > NEGLIGIBLE)
 
 
-class Optimizer:
+class Optimizer(Compilable):
+    """A subclass gives its `rule`, and says how many arrays the rule keeps for each weight."""
+
     rule: Callable[..., None]  # rule(param, grad, *memory, *settings)
-    memory_size = 0  # arrays kept for each weight
+    memory_size = 0
 
     def __init__(self, lr: float) -> None:
         self.lr = lr
         self.iter = 0
         self.memory: list[list[Array]] = []
-        self._shapes: list[tuple[int, ...]] = []
+        self._params: list[Array] = []
         self._settings = Scalars()
 
     def settings(self) -> Sequence[float]:
-        """The rule's numbers for the present step."""
+        """The numbers that the rule needs at this step."""
         return (self.lr,)
 
     def update(self, params: Sequence[Array], grads: Sequence[Array]) -> None:
+        if [param.shape for param in params] != [grad.shape for grad in grads]:
+            raise InputError("params and grads must be parallel lists of arrays of the same shapes")
         self.advance(params)
-        self.apply(params, grads)
+        self.apply(*trainable(params, grads))
 
     def advance(self, params: Sequence[Array]) -> None:
-        """The half of `update` that runs on the host."""
+        """The first half of `update`, which counts the step on the host."""
         self.iter += 1
         self._settings.set(self.settings(), params[0].dtype)
 
     def apply(self, params: Sequence[Array], grads: Sequence[Array]) -> None:
-        """The half that runs on the device."""
-        if [param.shape for param in params] != [grad.shape for grad in grads]:
-            raise InputError("params and grads must be parallel lists of arrays of the same shapes")
+        """The second half of `update`, which changes the weights on the device."""
         self.adopt(params)
         settings = self._settings.get()
         for param, grad, memory in zip(params, grads, self.memory, strict=True):
@@ -59,18 +63,21 @@ class Optimizer:
         self.rule(param, grad, *memory, *settings)
 
     def adopt(self, params: Sequence[Array]) -> None:
-        """On first seeing the weights, make room for what is kept for each."""
-        shapes = [param.shape for param in params]
-        if shapes != self._shapes:
-            if self._shapes and self.memory_size:
+        """Make the rule's arrays for new weights. Freezing or unfreezing changes the list."""
+        known = {id(W): memory for W, memory in zip(self._params, self.memory, strict=True)}
+        if not known or any(id(W) in known for W in params):
+            self.memory = [known.get(id(W)) or self.new_memory(W) for W in params]
+        elif [W.shape for W in params] != [W.shape for W in self._params]:
+            if self.memory_size:
                 raise InputError("this optimizer remembers other weights: give each model its own")
-            self._shapes, self.memory = shapes, [self.new_memory(param) for param in params]
+            self.memory = [[] for _ in params]
+        self._params = list(params)
 
     def new_memory(self, param: Array) -> list[Array]:
         return [xp.zeros_like(param) for _ in range(self.memory_size)]
 
     def saved(self) -> tuple[Any, list[Array]]:
-        """For a checkpoint."""
+        """Return the numbers and the arrays that a checkpoint has to hold."""
         return [self.iter, self.lr], [array for arrays in self.memory for array in arrays]
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:
@@ -79,6 +86,10 @@ class Optimizer:
 
 
 class SGD(Optimizer):
+    """Stochastic gradient descent takes a small step against the gradient."""
+
+    compiled = True
+
     def __init__(self, lr: float = 0.01) -> None:
         super().__init__(lr)
 
@@ -89,8 +100,9 @@ class SGD(Optimizer):
 
 
 class Momentum(Optimizer):
-    """The weight is a ball with a velocity, v."""
+    """The weight moves like a ball that has a velocity, v."""
 
+    compiled = True
     memory_size = 1
 
     def __init__(self, lr: float = 0.01, momentum: float = 0.9) -> None:
@@ -110,6 +122,8 @@ class Momentum(Optimizer):
 class Nesterov(Momentum):
     """Momentum that takes its gradient at the point where the velocity is about to carry it."""
 
+    compiled = True
+
     @staticmethod
     @fused
     def rule(param: Array, grad: Array, v: Array, lr: float, momentum: float) -> None:
@@ -120,6 +134,7 @@ class Nesterov(Momentum):
 class AdaGrad(Optimizer):
     """Weights that have had large gradients take smaller steps. h sums the squares."""
 
+    compiled = True
     memory_size = 1
 
     def __init__(self, lr: float = 0.01) -> None:
@@ -133,8 +148,9 @@ class AdaGrad(Optimizer):
 
 
 class RMSprop(Optimizer):
-    """AdaGrad that forgets: h is a running mean of the squares."""
+    """AdaGrad that forgets old gradients: h is a running mean of the squares."""
 
+    compiled = True
     memory_size = 1
 
     def __init__(self, lr: float = 0.01, decay_rate: float = 0.99) -> None:
@@ -162,7 +178,7 @@ def adam_step(
     v_share: float,
     eps: float,
 ) -> Array:
-    """Update m and v in place, and return what to take off the weight."""
+    """Update m and v in place, and return what to subtract from the weight."""
     m[...] = decayed(m, beta1) + (1 - beta1) * grad
     v[...] = decayed(v, beta2) + (1 - beta2) * grad * grad
     m_hat, v_hat = m / m_share, v / v_share
@@ -176,6 +192,7 @@ class Adam(Optimizer):
     Dividing by that share is the "bias correction".
     """
 
+    compiled = True
     memory_size = 2
 
     def __init__(self, lr: float = 0.001, beta1: float = 0.9, beta2: float = 0.999) -> None:
@@ -197,6 +214,8 @@ class Adam(Optimizer):
 
 class AdamW(Adam):
     """Adam that also shrinks every weight a little at each step. It matches PyTorch's AdamW."""
+
+    compiled = True
 
     def __init__(
         self,

@@ -13,9 +13,9 @@ type Scores = Mapping[str, float]
 
 @dataclass
 class Epoch:
-    number: int  # from 1, over all calls of fit
-    position: float  # the same, but less if time ran out part of the way through
-    loss: float  # on the training batches
+    number: int  # counted from 1, over all calls of fit
+    position: float  # equal to number, or less if the time ran out during the epoch
+    loss: float  # the mean over the training batches
     seconds: float  # since this call of fit began
     valid: Scores = field(default_factory=dict)
     is_best: bool = False
@@ -53,12 +53,12 @@ class Tally:
     # Sums of loss × targets, and of targets. The recent steps are not yet in the epoch's sums.
     epoch_loss: float = 0.0
     epoch_targets: float = 0.0
-    recent_loss: Any = 0.0  # on the device: reading it makes the host wait for a GPU
+    recent_loss: Any = 0.0  # this stays on the device, because reading it would wait for a GPU
     recent_targets: float = 0.0
     recent_steps: int = 0
 
     def saved(self) -> tuple[Any, list[Array]]:
-        """For a checkpoint."""
+        """Return the numbers and the arrays that a checkpoint has to hold."""
         return vars(self) | {"recent_loss": float(self.recent_loss)}, []
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:
@@ -76,7 +76,7 @@ class Record:
         self.finished_checkpoint: Path | None = None  # a further fit replaces it, as a new run
 
     def saved(self) -> tuple[Any, list[Array]]:
-        """For a checkpoint."""
+        """Return the numbers and the arrays that a checkpoint has to hold."""
         return [list(map(asdict, self.history)), self.loss_list, self.loss_positions], []
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:

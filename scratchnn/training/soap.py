@@ -17,27 +17,31 @@ from scratchnn.backend import Array, fused, matmul, quiet_blas, to_cpu, to_devic
 from scratchnn.backend.processes import world
 from scratchnn.training.optimizers import Adam, AdamW, adam_step
 
-MAX_AXES = 2048  # finding n axes costs n³
-INTERVAL = 32  # steps between findings, once training has settled: the axes drift slowly
-RECALL = 0.8  # how much of the last finding's variances counts towards the next
+MAX_AXES = 2048  # finding n axes takes about n³ operations
+INTERVAL = 32  # the axes drift slowly, so after the start we find them only every so many steps
+VARIANCE_DECAY = 0.8  # how much of the earlier variances is kept when the axes are found again
 
 
-def _turn(x: Array, Q: Array) -> Array:
-    """`x`, with its shorter side expressed in the axes Q."""
+def _rotate(x: Array, Q: Array) -> Array:
+    """Express the shorter side of `x` in the axes Q."""
     return matmul(Q.T, x) if x.shape[0] <= x.shape[1] else matmul(x, Q)
 
 
 @fused
-def _turned_rule(param: Array, grad: Array, m: Array, v: Array, Q: Array, *settings: float) -> None:
+def _rotated_rule(
+    param: Array, grad: Array, m: Array, v: Array, Q: Array, *settings: float
+) -> None:
     decay, *adam = settings
-    param -= decay * param + _turn(adam_step(_turn(grad, Q), m, v, *adam), Q.T)
+    param -= decay * param + _rotate(adam_step(_rotate(grad, Q), m, v, *adam), Q.T)
 
 
 class SOAP(AdamW):
-    """A matrix as long as a large vocabulary costs too much to turn, and gets plain AdamW.
+    """A matrix as long as a large vocabulary costs too much to rotate, and gets plain AdamW.
 
     Vectors, such as biases, get that too, without the weight decay.
     """
+
+    compiled = True
 
     def __init__(
         self,
@@ -50,9 +54,9 @@ class SOAP(AdamW):
         super().__init__(lr, beta1, beta2, weight_decay, eps)
 
     def new_memory(self, param: Array) -> list[Array]:
-        """m and v; for a matrix also its axes, and the gradient's variance along each."""
+        """Return m and v. A matrix also gets its axes, and the gradient's variance along each."""
         n = min(param.shape, default=0)
-        if param.ndim != 2 or n > MAX_AXES or max(param.shape) > MAX_AXES + 4 * n:
+        if param.ndim != 2 or not 0 < n <= MAX_AXES or max(param.shape) > MAX_AXES + 4 * n:
             return super().new_memory(param)
         return [*super().new_memory(param), xp.eye(n, dtype=param.dtype), xp.zeros(n, param.dtype)]
 
@@ -66,7 +70,7 @@ class SOAP(AdamW):
 
     def apply_to(self, param: Array, grad: Array, memory: list[Any], settings: list[Any]) -> None:
         if len(memory) > self.memory_size:
-            _turned_rule(param, grad, *memory[:3], *settings)
+            _rotated_rule(param, grad, *memory[:3], *settings)
         elif param.ndim > 1:
             AdamW.rule(param, grad, *memory, *settings)
         else:
@@ -74,11 +78,11 @@ class SOAP(AdamW):
 
 
 def _find_axes(m: Array, v: Array, Q: Array, variances: Array) -> None:
-    """Turn the axes towards those of the recent gradients, m, and carry m and v along."""
+    """Rotate the axes towards those of the recent gradients, m, and rotate m and v with them."""
     rows = m if m.shape[0] <= m.shape[1] else m.T
-    covariance = np.diag(RECALL * to_cpu(variances)) + to_cpu(matmul(rows, rows.T))
+    covariance = np.diag(VARIANCE_DECAY * to_cpu(variances)) + to_cpu(matmul(rows, rows.T))
     with quiet_blas():
-        variances[...], turn = map(to_device, world.broadcast(np.linalg.eigh(covariance)))
-    Q[...] = matmul(Q, turn)
-    m[...] = _turn(m, turn)
-    v[...] = _turn(v, turn * turn)
+        variances[...], rotation = map(to_device, world.broadcast(np.linalg.eigh(covariance)))
+    Q[...] = matmul(Q, rotation)
+    m[...] = _rotate(m, rotation)
+    v[...] = _rotate(v, rotation * rotation)

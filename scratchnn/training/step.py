@@ -10,8 +10,9 @@ from scratchnn.backend import Array, get_device
 from scratchnn.backend.processes import world
 from scratchnn.backend.replay import can_replay
 from scratchnn.errors import DivergedError
+from scratchnn.layers.children import walk
+from scratchnn.layers.freezing import trainable
 from scratchnn.layers.tied import remove_duplicate
-from scratchnn.layers.walk import walk
 from scratchnn.models.base import Model, as_inputs
 from scratchnn.runs.parallel import SharedBatch
 from scratchnn.runs.replay import ReplayedTraining
@@ -22,14 +23,18 @@ def train_step(model: Any, optimizer: Any, x: Array, t: Array, max_grad: float =
     loss = model.forward(x, t)
     model.backward()
     params, grads = remove_duplicate(model.params, model.grads)  # a tied weight is updated once
+    params, grads = trainable(params, grads)  # a frozen weight is not updated at all
     loss = finite(loss, clip_grads(grads, max_grad))
     optimizer.update(params, grads)
     return loss
 
 
 def finite(loss: Any, norm: Array | float = 0.0) -> Any:
-    """Stops a run that has diverged. On a GPU, looking would mean waiting for it; there the
-    gradients have been zeroed, and a loss of NaN stops the run when it is next read."""
+    """Stop a run that has diverged.
+
+    Reading a number from a GPU would make us wait for it. So there we only turn the loss into NaN,
+    which stops the run when it is next read. Clipping has set the gradients to zero already.
+    """
     if not isinstance(norm, float | np.floating):
         return loss + 0 * norm  # 0 × inf is NaN
     if not (math.isfinite(loss) and math.isfinite(norm)):
@@ -41,17 +46,14 @@ def finite(loss: Any, norm: Array | float = 0.0) -> Any:
 
 
 class TrainingStep:
-    """`train_step` for a batch on the host: shared among MPI's processes, and replayed on a GPU."""
+    """Wraps `train_step`. It shares the batch among MPI's processes, and replays it on a GPU."""
 
     def __init__(self, model: Any, optimizer: Any, max_grad: float | None = None) -> None:
         self.model, self.optimizer = model, optimizer
         self.max_grad = math.inf if max_grad is None else max_grad
         self.replayed = None
-        if (
-            isinstance(model, Model)
-            and can_replay([*walk(model), optimizer])
-            and hasattr(optimizer, "apply")
-        ):
+        if isinstance(model, Model) and can_replay([*walk(model), optimizer]):
+            self.params = model.params
             self.replayed = ReplayedTraining(
                 self._gradients if world.size > 1 else self._on_device, model
             )
@@ -62,7 +64,7 @@ class TrainingStep:
                 shared = SharedBatch(self.model, self._share_of_gradients)
                 return train_step(shared, self.optimizer, x, t, self.max_grad)
             if self.replayed:
-                self.optimizer.advance(self.model.params)
+                self.optimizer.advance(self.params)
                 return self.replayed(*self.model.check(x, t))
             return train_step(
                 self.model, self.optimizer, *as_inputs(self.model, x, t), self.max_grad
@@ -74,7 +76,7 @@ class TrainingStep:
             ) from error
 
     def _on_device(self, x: Array, t: Array) -> Array:
-        """A graph holds all but the optimizer's counting."""
+        """A CUDA graph holds the whole step, except the optimizer's counting on the host."""
         optimizer = SimpleNamespace(update=self.optimizer.apply)
         return train_step(self.model, optimizer, x, t, self.max_grad)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from scratchnn.backend import Array
 from scratchnn.backend.processes import world
-from scratchnn.backend.replay import frozen_values
-from scratchnn.errors import check_keywords
-from scratchnn.layers.walk import walk
+from scratchnn.backend.replay import assumptions
+from scratchnn.errors import InputError, check_keywords
+from scratchnn.layers.children import walk
 from scratchnn.plots.figures import Curve, place_for, plot_curves
 from scratchnn.runs.clock import Clock
 from scratchnn.training.batches import ByLength, Examples, Windows
@@ -19,32 +19,35 @@ from scratchnn.training.step import TrainingStep
 
 
 class BaseTrainer(Record):
-    """What lasts from one call of `fit` to the next."""
+    """Holds what lasts from one call of `fit` to the next."""
 
     def __init__(self, model: Any, optimizer: Any) -> None:
         super().__init__()
+        for name in ("params", "grads", "forward", "backward"):
+            if not hasattr(model, name):
+                raise InputError(f"{type(model).__name__} has no {name}, so it cannot be trained")
         self.model, self.optimizer = model, optimizer
         self.since_fit = Clock()
         self.forget_step()
 
     def __getstate__(self) -> dict[str, Any]:
         """For pickle and deepcopy. The step holds compiled code, and is made again when needed."""
-        return vars(self) | {"_step": None, "_frozen": []}
+        return vars(self) | {"_step": None, "_assumed": []}
 
     def forget_step(self) -> None:
-        self._frozen: list[Any] = []
+        self._assumed: list[Any] = []
 
     def step_for(self, max_grad: float | None) -> TrainingStep:
-        """Keep the step, and the graphs it has recorded, for as long as they are still true."""
-        frozen = [
+        """Reuse the step and its CUDA graphs, unless the model or a setting has changed."""
+        assumed = [
             max_grad,
             world.size,
             self.model,
             self.optimizer,
-            *frozen_values(walk(self.model)),
+            *assumptions(walk(self.model)),
         ]
-        if frozen != self._frozen:
-            self._step, self._frozen = TrainingStep(self.model, self.optimizer, max_grad), frozen
+        if assumed != self._assumed:
+            self._step, self._assumed = TrainingStep(self.model, self.optimizer, max_grad), assumed
         return self._step
 
     def describe(self, loss: float) -> str:
@@ -109,10 +112,12 @@ class Trainer(BaseTrainer):
 
 
 class RnnlmTrainer(BaseTrainer):
-    """Truncated backpropagation through time: the state flows on, the gradient stops each batch."""
+    """Truncated backpropagation through time: the state is carried on, but the gradient is not."""
 
-    _position = 0  # how far the readers have got, so that the next call of fit goes on from there
-    _is_text = True  # and not a series of real numbers, which has no perplexity
+    _position = (
+        0  # how far the rows have been read, so that the next call of fit goes on from there
+    )
+    _is_text = True  # False for a series of real numbers, which has no perplexity
 
     def fit(
         self,

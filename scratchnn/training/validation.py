@@ -1,4 +1,4 @@
-"""Following the validation scores: keeping the best weights, and knowing when to give up."""
+"""Following the validation scores, to keep the best weights and to notice overfitting."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,8 +20,8 @@ def is_lower_better(monitor: str) -> bool:
     return bool(words & LOWER)
 
 
-def learning_by_heart(history: Sequence[Epoch]) -> str:
-    """What the losses show of it, as a notice; or "" if they show nothing."""
+def overfitting_notice(history: Sequence[Epoch]) -> str:
+    """Return a notice if the losses show overfitting, or else an empty string."""
     epochs = [epoch for epoch in history if "loss" in epoch.valid]
     if len(epochs) < 2:
         return ""
@@ -30,7 +30,7 @@ def learning_by_heart(history: Sequence[Epoch]) -> str:
     if not (has_risen or last.valid["loss"] > 1.5 * last.loss + 0.2):
         return ""
     return (
-        f"the model has begun to learn its data by heart: its loss is {last.loss:.3g} in training "
+        f"the model has begun to overfit: its loss is {last.loss:.3g} in training "
         f"but {last.valid['loss']:.3g} on validation, where the lowest was "
         f"{best.valid['loss']:.3g}, at epoch {best.number}. More data or more dropout would help"
     )
@@ -53,12 +53,12 @@ class BestWeights:
         self.epochs_since += 1
         if rank < self.rank:
             self.rank, self.epochs_since = rank, 0
-            self.copies.clear()  # first, so that there are never two sets
+            self.copies.clear()  # free the old copies first, to save memory
             self.copies += [param.copy() for param in self.params]
         return self.epochs_since == 0
 
     def saved(self) -> tuple[Any, list[Array]]:
-        """For a checkpoint."""
+        """Return the numbers and the arrays that a checkpoint has to hold."""
         return [self.rank, self.epochs_since], self.copies
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:

@@ -78,6 +78,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "tanh": tanh,
     "maximum": lambda a, b: a.code.select(b != b, b, a.code.most(a, b)),  # NaN wins, as in NumPy
     "minimum": lambda a, b: a.code.select(b != b, b, a.code.least(a, b)),
+    "where": lambda condition, a, b: a.code.select(condition != 0, a, b),
     "greater": _as_number(operator.gt),
     "less": _as_number(operator.lt),
     "greater_equal": _as_number(operator.ge),

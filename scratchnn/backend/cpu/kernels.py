@@ -60,9 +60,9 @@ def _kernel(code: Code, arguments: list[Any], instructions: tuple[Instruction, .
 def kernel_call(machine: Machine, kernel: Kernel, rows_each: int) -> Call:
     """The kernel, cut into parts of `rows_each` rows."""
     if any(view.columns > 1 and view.across != 1 for view in kernel.views):
-        raise UntraceableError("a vector is loaded from neighbouring floats")
+        raise UntraceableError("the elements of an array's row are not side by side in memory")
     if any(name == "power" for name, *_ in kernel.code):
-        raise UntraceableError("the only powers are squares, cubes and square roots")
+        raise UntraceableError("it uses a power other than 2, 3 or 0.5")
     if any(abs(x) > 3.4e38 and math.isfinite(x) for x in kernel.numbers):
         raise UntraceableError("a number is too large for float32")
     downs = [view.down * (view.rows > 1) for view in kernel.views]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from scratchnn.backend.device import xp
-from scratchnn.backend.nested import leaves, map_leaves
+from scratchnn.backend.nested import map_arrays
 
 SPARE_BYTES = 1 << 30  # of freed memory, that CuPy may keep beside the graphs'
 
@@ -46,12 +46,12 @@ class GraphRecorder:
         """The graph, its inputs and its outputs. Nothing is run, so a failure does no harm."""
         if xp.get_default_memory_pool().free_bytes() > SPARE_BYTES:
             xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
-        inputs = map_leaves(lambda array: xp.empty(array.shape, array.dtype), args)
+        inputs = map_arrays(lambda array: xp.empty(array.shape, array.dtype), args)
         with _no_collection(), self.stream, xp.cuda.using_allocator(self.pool.malloc):
             self.stream.begin_capture()
             try:
                 outputs = function(*inputs)
-                return self.stream.end_capture(), leaves(inputs), outputs
+                return self.stream.end_capture(), inputs, outputs
             except Exception as error:
                 with contextlib.suppress(Exception):  # a spoilt recording reports that as it ends
                     self.stream.end_capture()

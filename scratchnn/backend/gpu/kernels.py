@@ -10,9 +10,10 @@ from typing import Any
 
 from scratchnn.backend.device import Array, xp
 from scratchnn.backend.planning import Kernel
-from scratchnn.backend.tracing import View
+from scratchnn.backend.tracing import UntraceableError, View
 
 THREADS = 128  # per block
+MAX_PARAMETER_BYTES = 4096  # the limit on every GPU; those from Volta on allow more
 
 C_OPERATIONS = {
     "add": "{} + {}",
@@ -29,6 +30,7 @@ C_OPERATIONS = {
     "absolute": "fabs({})",
     "maximum": "{0} > {1} || {0} != {0} ? {0} : {1}",  # NaN wins, as in NumPy
     "minimum": "{0} < {1} || {0} != {0} ? {0} : {1}",
+    "where": "{} ? {} : {}",
     "greater": "{} > {}",
     "less": "{} < {}",
     "greater_equal": "{} >= {}",
@@ -69,6 +71,8 @@ class Launcher:
             lines.append(f"real v{place} = {code};")
         parameters = [f"real* a{n}" for n in numbers]
         parameters += [f"size a{n}_0, size a{n}_i, size a{n}_j" for n in numbers]
+        if 32 * len(numbers) + 16 > MAX_PARAMETER_BYTES:  # each number and address has 8 bytes
+            raise UntraceableError("a kernel has too many arrays")
         self.source = TEMPLATE.format(
             real={"f": "float", "d": "double"}[dtype.char],
             parameters=", ".join([*parameters, "size count", "size inner"]),

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from scratchnn.backend import to_cpu
+from scratchnn.errors import InputError
+from scratchnn.layers.book_style import fresh_copy
+from scratchnn.layers.children import walk
 from scratchnn.layers.gru import GRUCell
 from scratchnn.layers.lstm import LSTMCell
-from scratchnn.layers.walk import for_use
+from scratchnn.layers.mode import Mode, in_mode
+from scratchnn.layers.recurrent import TimeRecurrent
 from scratchnn.models.language import LanguageModel
 
 # What a cell's forward leaves in its cache, by place.
@@ -29,13 +33,16 @@ BEST = 3  # units to list for each feature
 
 def record(model: LanguageModel, ids: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """By name, each signal just after each token is read, (T, H); and the scores, (T, V)."""
-    signals, used = {}, for_use(model)
-    used.reset_state()
-    for layer in used.lstm_layers:
-        layer.learns = True  # so that it keeps its caches
-    scores = used.predict(ids[None])
-    for number, layer in enumerate(used.lstm_layers, 1):
-        *_, hs, caches = layer.cache
+    signals, twin = {}, fresh_copy(model)
+    with in_mode(Mode.EVALUATION):  # in this mode, the layers keep their gates in their caches
+        scores = twin.predict(ids[None])
+    layers = [layer for layer in walk(twin) if isinstance(layer, TimeRecurrent)]
+    if not layers:
+        raise InputError(
+            "the explorer shows states and gates, and this model has no recurrent layer"
+        )
+    for number, layer in enumerate(layers, 1):
+        hs, caches = layer.cache.hs, layer.cache.cell_caches
         signals[f"layer {number}, h"] = to_cpu(hs)[0]
         for name, place in CACHED.get(layer.cell, {}).items():
             signals[f"layer {number}, {name}"] = to_cpu(caches[place])[0]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from scratchnn.errors import InputError
+from scratchnn.explorer.signals import record, trackers
 from scratchnn.layers.activations import softmax
 from scratchnn.pipelines.writer import Writer
-from scratchnn.plots.signals import record, trackers
 
 MAX_TOKENS = 2000  # the page holds a byte for every signal of every unit at every token
 LIKELIEST = 5
@@ -35,7 +35,8 @@ def explore(writer: Writer, text: str) -> str:
     ids, _ = writer.read(text)
     if not 1 <= len(ids) - 1 <= MAX_TOKENS:
         raise InputError(f"a page shows 1 to {MAX_TOKENS:,} known tokens, not {len(ids) - 1:,}")
-    tokens, shown = writer.tokenizer.tokens, writer.tokenizer.shown
+    tokens = writer.tokenizer.tokens
+    labels = [writer.tokenizer.shown([token])[0] for token in tokens]
     pieces = list(writer.tokenizer.spell(tokens[i] for i in ids[1:]))
     signals, scores = record(writer.model, ids)
     signals = {name: values[1:] for name, values in signals.items()}  # 0 is the line end before
@@ -43,9 +44,7 @@ def explore(writer: Writer, text: str) -> str:
     data = {
         "pieces": pieces,
         "p": p[np.arange(len(pieces)), ids[1:]].tolist(),
-        "next": [
-            [(*shown([tokens[i]]), row[i]) for i in np.argsort(-row)[:LIKELIEST]] for row in p[1:]
-        ],
+        "next": [[(labels[i], row[i]) for i in np.argsort(-row)[:LIKELIEST]] for row in p[1:]],
         "signals": {  # all lie between -1 and 1; unit by unit, a byte a token
             name: base64.b64encode(np.round(127 * values.T).astype(np.int8).tobytes()).decode()
             for name, values in signals.items()

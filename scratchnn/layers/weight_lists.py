@@ -1,0 +1,96 @@
+"""How `layer.params` and `layer.grads` are put together from the layer and its children."""
+
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from scratchnn.backend import Array
+from scratchnn.errors import InputError
+from scratchnn.layers.children import children, walk
+
+
+@dataclass
+class Own:
+    """What belongs to one layer itself, and not to its children."""
+
+    params: list[Array] = field(default_factory=list)
+    grads: list[Array] = field(default_factory=list)
+    cache: Any = None
+    cache_is_unused: bool = False  # no backward pass has read the cache yet
+    lost_a_cache: bool = False  # the last forward pass overwrote a cache that was still unused
+
+
+class Collected:
+    """`params` or `grads`: the layer's own arrays and then its children's, as they are right now.
+
+    A class may assign `self.params` and `self.grads` itself, as the book's classes do. Python then
+    finds those attributes first, and they are taken to be the complete lists.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, layer: Any, owner: type | None = None) -> list[Array]:
+        if layer is None:
+            return self  # type: ignore[return-value]
+        own = layer._own.params if self.name == "params" else layer._own.grads
+        if not (inside := children(layer)):
+            return own
+        pairs = _pairs(layer, inside, {id(layer)})
+        if len(pairs) == len(own):
+            return own
+        return CollectedList(pair[self.name == "grads"] for pair in pairs)
+
+
+def _collects(layer: Any) -> bool:
+    """False for a layer in the book's style, which keeps complete lists of its own."""
+    is_a_layer_subclass = isinstance(getattr(type(layer), "params", None), Collected)
+    return is_a_layer_subclass and "params" not in vars(layer)
+
+
+def own_lists(layer: Any) -> tuple[list[Array], list[Array]]:
+    """The `params` and `grads` that the layer stores itself."""
+    if _collects(layer):
+        return layer._own.params, layer._own.grads
+    return getattr(layer, "params", []), getattr(layer, "grads", [])
+
+
+def _pairs(layer: Any, inside: list[Any], seen: set[int]) -> list[tuple[Array, Array]]:
+    """Each weight with its gradient: first the layer's own, and then those of the layers inside."""
+    pairs = list(zip(layer._own.params, layer._own.grads, strict=False))
+    own_weights = {id(param) for param, _ in pairs}
+    for child in inside:
+        if id(child) in seen:
+            continue
+        if _collects(child):
+            seen.add(id(child))
+            found = _pairs(child, children(child), seen)
+        else:
+            seen.update(map(id, walk(child)))
+            found = list(zip(*own_lists(child), strict=True))
+        # A layer that lends its own weight to a child adds up that weight's gradient itself.
+        pairs += [pair for pair in found if id(pair[0]) not in own_weights]
+    return pairs
+
+
+class CollectedList(list[Array]):
+    """This list is made anew each time, so changing it would do nothing. We refuse to."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if value is not self[index]:  # `params[k] -= step` puts the same array back, which is fine
+            self._refuse()
+
+    def __iadd__(self, more: Any) -> list[Array]:  # type: ignore[override,misc]
+        """For the book's `self.params += layer.params`, when the layer is a child already."""
+        present = set(map(id, self))
+        return [*self, *(array for array in more if id(array) not in present)]
+
+    def _refuse(self, *args: Any) -> NoReturn:
+        raise InputError(
+            "this list is collected from the layers inside, so it cannot be changed. To keep "
+            "weights as they are, call layer.freeze(). To set a weight, write params[k][...] = W"
+        )
+
+    __delitem__ = append = extend = insert = pop = remove = clear = _refuse
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
