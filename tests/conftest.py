@@ -106,7 +106,7 @@ def compiled(monkeypatch):
 
     def spy(record, function, args, arrays, name):
         run = compile_one(record, function, args, arrays, name)
-        label = getattr(getattr(function, "__self__", function), "__name__", "stack")
+        label = getattr(function, "__name__", "stack")
         attempts.append(SimpleNamespace(name=label, dtypes={x.dtype.kind for x in arrays}, run=run))
         return run
 

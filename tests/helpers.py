@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import subprocess
 import sys
 import weakref
@@ -119,3 +120,11 @@ def forget_programs():
         EVERY_PROGRAMS.update(x for x in gc.get_objects() if type(x) is fusion.Programs)
     for programs in EVERY_PROGRAMS:
         programs.runners.clear()
+
+
+QUOTED = r"<!-- from (\S+) -->\n```python\n(.*?)```"  # an excerpt of that file
+
+
+def blocks(page, language):
+    text = re.sub(QUOTED, "", page.read_text("utf-8"), flags=re.S)
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)

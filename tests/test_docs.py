@@ -7,19 +7,13 @@ import shlex
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import QUOTED, ROOT, blocks
 
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pretrained import HAIKU_TEXT
 from scratchnn.text.poems import syllables_by_line
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[cd]*/*.md"))]
-QUOTED = r"<!-- from (\S+) -->\n```python\n(.*?)```"  # an excerpt of that file
-
-
-def blocks(page, language):
-    text = re.sub(QUOTED, "", page.read_text("utf-8"), flags=re.S)
-    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
 def commands(page):

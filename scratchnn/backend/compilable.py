@@ -41,4 +41,5 @@ def is_compiled(part: Any) -> bool:
     """Whether its class makes the promise, and no method has been replaced on the object itself."""
     if not (isinstance(part, Compilable) and part.compiled):
         return False
-    return not any(callable(getattr(type(part), name, None)) for name in vars(part))
+    replaced = [name for name, value in vars(part).items() if callable(value)]
+    return not any(hasattr(type(part), name) for name in replaced)

@@ -55,12 +55,16 @@ class Fused:
         self.__code__ = getattr(function, "__code__", None)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        call = args, tuple(keywords.items())
-        run, arrays = self.programs.find(_record, self.plain, call)
-        return run(arrays) if run else by_numpy(self.plain, *call)
+        if keywords:
+            return self._by_keyword(args, tuple(keywords.items()))
+        run, arrays = self.programs.find(_record, self.function, args)
+        return run(arrays) if run else by_numpy(self.function, *args)
 
-    def plain(self, args: Any, keywords: Any) -> Any:
-        return self.function(*args, **dict(keywords))
+    @functools.cached_property
+    def _by_keyword(self) -> Fused:
+        """The same function, which takes its keywords as pairs so that they can be traced."""
+        function = self.function
+        return Fused(lambda args, keywords: function(*args, **dict(keywords)))
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-NESTS = (tuple, list)
+NESTS, NUMBERS = (tuple, list), (int, float)
 
 
 def map_leaves(function: Callable[..., Any], value: Any) -> Any:
@@ -11,8 +11,13 @@ def map_leaves(function: Callable[..., Any], value: Any) -> Any:
     if not isinstance(value, NESTS):
         return None if value is None else function(value)
     items = [map_leaves(function, item) for item in value]
-    kind = type(value)
-    return kind(items) if kind in NESTS or not hasattr(value, "_fields") else kind(*items)
+    return _like(value, items)
+
+
+def _like(nest: Any, items: list[Any]) -> Any:
+    """Put the items into the same kind of list or tuple as `nest`."""
+    kind = type(nest)
+    return kind(items) if kind in NESTS or not hasattr(nest, "_fields") else kind(*items)
 
 
 def leaves(value: Any) -> list[Any]:
@@ -23,4 +28,7 @@ def leaves(value: Any) -> list[Any]:
 
 def map_arrays(function: Callable[..., Any], value: Any) -> Any:
     """Apply `function` to the arrays alone. A number, such as a position, stays as it is."""
-    return map_leaves(lambda x: x if isinstance(x, int | float) else function(x), value)
+    if not isinstance(value, NESTS):
+        return value if value is None or isinstance(value, NUMBERS) else function(value)
+    items = [item if item is None else map_arrays(function, item) for item in value]
+    return type(value)(items) if type(value) in NESTS else _like(value, items)

@@ -17,7 +17,7 @@ from scratchnn.backend.compilable import is_compiled
 from scratchnn.backend.device import Array, current, to_device
 from scratchnn.backend.fusion import is_debugging
 from scratchnn.backend.gpu.graphs import GraphRecorder
-from scratchnn.backend.nested import NESTS, map_arrays
+from scratchnn.backend.nested import NESTS, NUMBERS, map_arrays
 from scratchnn.backend.tape import Tape
 
 MAX_GRAPHS = 1024  # Tatoeba's sentences, batched by length, come in about 400 shapes
@@ -33,8 +33,8 @@ class _Recording(NamedTuple):
 def _shapes(value: Any, arrays: list[Array]) -> Any:
     """Describe a nested value by its arrays' shapes and its numbers, and list the arrays."""
     if isinstance(value, NESTS):
-        return tuple([_shapes(item, arrays) for item in value])
-    if value is None or isinstance(value, int | float):
+        return tuple([item if item is None else _shapes(item, arrays) for item in value])
+    if isinstance(value, NUMBERS) or value is None:
         return value
     arrays.append(value)
     return value.shape, value.dtype
@@ -104,9 +104,9 @@ def can_replay(parts: Sequence[Any], is_decoding: bool = False) -> bool:
 
 def assumptions(parts: Sequence[Any]) -> list[Any]:
     """What a recording takes for granted. If any of it changes, a new recording is needed."""
-    values: list[Any] = [current.gpu, current.fuse, can_replay(parts)]
-    for part in filter(is_compiled, parts):
-        values += [item for item in vars(part).items() if isinstance(item[1], int | float)]
+    values: list[Any] = [current.gpu, current.fuse]
+    for part in parts if can_replay(parts, is_decoding=True) else ():
+        values += [item for item in vars(part).items() if isinstance(item[1], NUMBERS)]
         values += [id(part), *part.current_code()]
     return [*values, *map(id, parts[0].params)]
 

@@ -4,13 +4,14 @@ With a batch of one, the layers' Python takes longer than their arithmetic. A ta
 arithmetic, on the same memory. It is thrown away if any array came from somewhere else.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 import numpy as np
 
-from scratchnn.backend.nested import leaves
+from scratchnn.backend.nested import leaves, map_leaves
 
 MAX_BYTES = 8 << 20  # a larger step would gain nothing, and its tape would hold on to the memory
 
@@ -65,15 +66,32 @@ def by_numpy(function: Callable[..., Any], *args: Any) -> Any:
     tape = current_tape()
     if tape is None:
         return function(*args)
-    token = _tape.set(None)
-    try:
-        result = function(*args)
-    finally:
-        _tape.reset(token)
-    if type(result) is not np.ndarray:
+    context = copy_context()  # it holds the mode, which the later calls need too
+    context.run(_tape.set, None)
+    result = context.run(function, *args)
+    if not all(type(x) is np.ndarray for x in leaves(result)):
         tape.is_whole = False
         return result
-    out = result.copy()
-    seen = out.view()
-    tape.note(lambda: np.copyto(out, function(*args)), leaves(args), [seen])
-    return seen
+    outs = leaves(kept := map_leaves(np.ndarray.copy, result))
+
+    def call_again() -> None:
+        for out, new in zip(outs, leaves(context.run(function, *args)), strict=True):
+            out[...] = new
+
+    views = map_leaves(np.ndarray.view, kept)
+    tape.note(call_again, leaves(args), leaves(views))
+    return views
+
+
+def taped(function: Callable[..., Any], *args: Any) -> Any:
+    """Call a function. If it does work that a tape cannot see, the tape repeats the whole call."""
+    tape = current_tape()
+    if tape is None or not tape.is_whole:
+        return function(*args)
+    calls_before = len(tape.calls)
+    with contextlib.suppress(ValueError):  # it wrote to an array
+        result = function(*args)
+        if tape.is_whole and tape.knows(leaves(result)):
+            return result
+    tape.calls, tape.is_whole = tape.calls[:calls_before], True
+    return by_numpy(function, *args)

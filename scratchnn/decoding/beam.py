@@ -81,11 +81,13 @@ def beam_search(
 
 def _top_k(scores: Array, K: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's K likeliest ids, and their log probabilities."""
-    log_p, rows = log_softmax(scores), xp.arange(len(scores))
+    flat = log_softmax(scores).reshape(-1)  # indexing along one axis is faster than along two
+    log_p, row_starts = flat.reshape(scores.shape), xp.arange(len(scores)) * scores.shape[1]
     ids, best = xp.empty((len(scores), K), int), xp.empty((len(scores), K), log_p.dtype)
     for k in range(K):  # take the likeliest id, and then remove it from the row
-        ids[:, k] = place = log_p.argmax(axis=1)
-        best[:, k], log_p[rows, place] = log_p[rows, place], -np.inf
+        ids[:, k] = likeliest = log_p.argmax(axis=1)
+        index = row_starts + likeliest
+        best[:, k], flat[index] = flat.take(index), -np.inf
     return to_cpu(ids), to_cpu(best)
 
 
@@ -93,13 +95,13 @@ def take_rows(state: Any, rows: Array) -> Any:
     """Take those rows from every array in a state, however deeply it is nested."""
 
     def take(part: Any) -> Any:
+        if isinstance(part, (xp.ndarray, np.ndarray)):
+            return part.take(rows, axis=0)
         if isinstance(part, dict):
             return {name: take_rows(item, rows) for name, item in part.items()}
-        if not isinstance(part, xp.ndarray | np.ndarray):
-            raise InputError(
-                f"a step's state holds a {type(part).__name__}. It has to be made of tuples, "
-                "lists, dicts, numbers, and arrays whose first axis is the batch"
-            )
-        return to_device(part).take(rows, axis=0)
+        raise InputError(
+            f"a step's state holds a {type(part).__name__}. It has to be made of tuples, "
+            "lists, dicts, numbers, and arrays whose first axis is the batch"
+        )
 
     return map_arrays(take, state)

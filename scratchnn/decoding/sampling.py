@@ -49,20 +49,21 @@ class Sampler:
 
     def draw(self, scores: np.ndarray) -> np.ndarray:
         """Map scores, (N, V), to one drawn id for each row, (N,)."""
-        scores = scores.copy()
         if len(self.skipped):
+            scores = scores.copy()
             scores[:, self.skipped] = -np.inf
         if self.temperature < 1e-10:
             return scores.argmax(axis=1)
         if self.temperature != 1:
-            scores /= self.temperature
+            scores = scores / self.temperature
         if self.top_k is not None:
             kth = np.partition(scores, -self.top_k, axis=1)[:, -self.top_k, None]
-            scores[scores < kth] = -np.inf
+            scores = np.where(scores < kth, -np.inf, scores)
         if self.top_p not in (None, 1):
             descending = np.sort(scores, axis=1)[:, ::-1]
             needed = (softmax(descending).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
-            scores[scores < descending[np.arange(len(scores)), needed, None]] = -np.inf
+            lowest = descending[np.arange(len(scores)), needed, None]
+            scores = np.where(scores < lowest, -np.inf, scores)
 
         # We lay the probabilities end to end, and see which of them a random point falls in.
         ends = softmax(scores).cumsum(axis=1, dtype=np.float64)  # (N, V)

@@ -15,6 +15,7 @@ from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
 from scratchnn.layers.children import is_layer, walk
 from scratchnn.layers.freezing import mark_frozen, mark_trainable
+from scratchnn.layers.mode import keeps_cache
 from scratchnn.layers.rereading import reread
 from scratchnn.layers.shapes import expect_shape, fits
 from scratchnn.layers.weight_lists import Collected, Own, own_lists
@@ -121,19 +122,22 @@ class Layer(Compilable):
 
     @property
     def cache(self) -> Any:
-        """Whatever `forward` keeps for `backward`."""
-        return self._own.cache
+        """Whatever `forward` keeps for `backward`. Inference does not disturb it."""
+        return self._own.cache if keeps_cache() else self._own.inference_cache
 
     @cache.setter
     def cache(self, value: Any) -> None:
         own = self._own
-        own.lost_a_cache = own.cache_is_unused
-        own.cache, own.cache_is_unused = value, value is not None
+        if keeps_cache():
+            own.lost_a_cache = own.cache_is_unused
+            own.cache, own.cache_is_unused = value, value is not None
+        else:
+            own.inference_cache = value
 
     def check_cache(self) -> None:
         """Called at the start of `backward`, to catch two mistakes that give wrong gradients."""
         own, name = self._own, type(self).__name__
-        if own.cache is None:
+        if self.cache is None:
             raise RuntimeError(
                 f"{name} has no forward pass to go back through: call forward just before "
                 "backward, and not inside inference()"

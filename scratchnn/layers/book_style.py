@@ -12,7 +12,7 @@ from types import MethodType
 from typing import Any
 
 from scratchnn.backend import Array
-from scratchnn.layers.children import CONTAINERS, attributes_of, layers_in, walk
+from scratchnn.layers.children import CONTAINERS, PLAIN, attributes_of, layers_in, walk
 from scratchnn.layers.mode import Mode, declared_mode, in_mode, inference
 from scratchnn.layers.stateful import Stateful
 from scratchnn.layers.weight_lists import Own
@@ -95,6 +95,8 @@ def scratch_copy(model: Any) -> Any:
 
 def _with_copies(value: Any, copies: dict[int, Any]) -> Any:
     """Return an attribute's value, with each layer in it replaced by its copy."""
+    if type(value) in PLAIN:
+        return value
     if isinstance(value, Own):
         return Own(value.params, value.grads)
     if isinstance(value, MethodType):

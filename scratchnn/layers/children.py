@@ -6,7 +6,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 CONTAINERS = (list, tuple, dict)
+PLAIN = {bool, int, float, str, slice, type(None), np.ndarray}  # common types that are not layers
 
 
 def is_layer(value: Any) -> bool:
@@ -17,6 +20,8 @@ def is_layer(value: Any) -> bool:
 def layers_in(values: Iterable[Any]) -> list[Any]:
     found = []
     for value in values:
+        if type(value) in PLAIN:
+            continue
         if isinstance(value, CONTAINERS):
             found += layers_in(value.values() if isinstance(value, dict) else value)
         elif is_layer(value):
@@ -30,7 +35,7 @@ def attributes_of(layer: Any) -> dict[str, Any]:
 
 def children(layer: Any) -> list[Any]:
     """The layers that `layer` holds, in the order in which its attributes were assigned."""
-    return layers_in(list(attributes_of(layer).values()))
+    return layers_in([*attributes_of(layer).values()])
 
 
 def named_children(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -38,7 +38,8 @@ def check_range(name: str, values: Any, stop: int, *, ignore: int | None = None)
     array = to_cpu(values)
     if array.dtype.kind not in "iu":
         raise InputError(f"{name} must be integers, not {array.dtype}")
-    if array.size and not (array.min() >= 0 and array.max() < stop):
+    is_one_valid_id = array.size == 1 and 0 <= array.item() < stop  # a fast path for sampling
+    if array.size and not is_one_valid_id and not (array.min() >= 0 and array.max() < stop):
         is_wrong = ((array < 0) | (array >= stop)) & (True if ignore is None else array != ignore)
         refuse_if_any(is_wrong, array, f"{name} must lie between 0 and {stop - 1}")
     return array

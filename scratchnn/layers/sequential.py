@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from scratchnn.backend import Array
+from scratchnn.backend.tape import taped
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
 from scratchnn.layers.book_style import call
@@ -23,13 +24,13 @@ def backward_through(layers: Sequence[Any], dout: Any) -> Any:
     return dout
 
 
-def step_through(layers: Sequence[Any], xs: Array, states: Any) -> tuple[Array, list[Any]]:
-    """The state of a row of layers is the list of their states."""
+def step_through(layers: Sequence[Any], xs: Array, states: Any) -> tuple[Array, Any]:
+    """The state of a row of layers is the list of their states, or None if they have none."""
     next_states = []
     for layer, state in zip(layers, states or [None] * len(layers), strict=True):
-        xs, state = run_step(layer, xs, state)
+        xs, state = taped(run_step, layer, xs, state)
         next_states.append(state)
-    return xs, next_states
+    return xs, next_states if any(state is not None for state in next_states) else None
 
 
 def check_layers(layers: Sequence[Any]) -> None:
@@ -58,7 +59,7 @@ class Sequential(Layer):
     def backward(self, dout: Any) -> Any:
         return backward_through(self.layers, dout)
 
-    def step(self, xs: Array, states: Any) -> tuple[Array, list[Any]]:
+    def step(self, xs: Array, states: Any) -> tuple[Array, Any]:
         return step_through(self.layers, xs, states)
 
     def carried_state(self) -> list[Any]:

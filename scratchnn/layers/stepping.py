@@ -5,7 +5,7 @@ from typing import Any
 from scratchnn.backend import Array
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
-from scratchnn.layers.book_style import call, fresh_copy
+from scratchnn.layers.book_style import call, scratch_copy
 from scratchnn.layers.rereading import history_from_now, reread
 
 
@@ -44,6 +44,7 @@ def carried_state(layer: Any) -> Any:
 
 def state_from(layer: Any, h: Array) -> Any:
     """The state for `run_step` that corresponds to the book's `layer.set_state(h)`."""
-    twin = fresh_copy(layer)
+    twin = scratch_copy(layer)
+    twin.reset_state()
     twin.set_state(h)
     return carried_state(twin)

@@ -15,6 +15,7 @@ class Own:
     params: list[Array] = field(default_factory=list)
     grads: list[Array] = field(default_factory=list)
     cache: Any = None
+    inference_cache: Any = None  # what a layer puts in its cache although no backward will follow
     cache_is_unused: bool = False  # no backward pass has read the cache yet
     lost_a_cache: bool = False  # the last forward pass overwrote a cache that was still unused
 
@@ -32,13 +33,13 @@ class Collected:
     def __get__(self, layer: Any, owner: type | None = None) -> list[Array]:
         if layer is None:
             return self  # type: ignore[return-value]
-        own = layer._own.params if self.name == "params" else layer._own.grads
+        own = getattr(layer._own, self.name)
         if not (inside := children(layer)):
             return own
-        pairs = _pairs(layer, inside, {id(layer)})
-        if len(pairs) == len(own):
+        params, grads = _collect(layer, inside, {id(layer)})
+        if len(params) == len(layer._own.params):
             return own
-        return CollectedList(pair[self.name == "grads"] for pair in pairs)
+        return CollectedList(params if self.name == "params" else grads)
 
 
 def _collects(layer: Any) -> bool:
@@ -54,22 +55,28 @@ def own_lists(layer: Any) -> tuple[list[Array], list[Array]]:
     return getattr(layer, "params", []), getattr(layer, "grads", [])
 
 
-def _pairs(layer: Any, inside: list[Any], seen: set[int]) -> list[tuple[Array, Array]]:
-    """Each weight with its gradient: first the layer's own, and then those of the layers inside."""
-    pairs = list(zip(layer._own.params, layer._own.grads, strict=False))
-    own_weights = {id(param) for param, _ in pairs}
+def all_lists(model: Any) -> tuple[list[Array], list[Array]]:
+    """Return `model.params` and `model.grads`, going through the layers only once."""
+    return _collect(model, children(model), {id(model)}) if _collects(model) else own_lists(model)
+
+
+def _collect(layer: Any, inside: list[Any], seen: set[int]) -> tuple[list[Array], list[Array]]:
+    """The params and the grads: first the layer's own, and then those of the layers inside."""
+    params, grads = layer._own.params[:], layer._own.grads[:]
     for child in inside:
         if id(child) in seen:
             continue
+        seen.add(id(child))
         if _collects(child):
-            seen.add(id(child))
-            found = _pairs(child, children(child), seen)
+            more_params, more_grads = _collect(child, children(child), seen)
         else:
+            more_params, more_grads = own_lists(child)
             seen.update(map(id, walk(child)))
-            found = list(zip(*own_lists(child), strict=True))
-        # A layer that lends its own weight to a child adds up that weight's gradient itself.
-        pairs += [pair for pair in found if id(pair[0]) not in own_weights]
-    return pairs
+        # A layer that builds a child from its own weights adds up their gradients itself.
+        if not (layer._own.params and set(map(id, more_params)) <= set(map(id, layer._own.params))):
+            params += more_params
+            grads += more_grads
+    return params, grads
 
 
 class CollectedList(list[Array]):

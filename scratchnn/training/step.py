@@ -13,6 +13,7 @@ from scratchnn.errors import DivergedError
 from scratchnn.layers.children import walk
 from scratchnn.layers.freezing import trainable
 from scratchnn.layers.tied import remove_duplicate
+from scratchnn.layers.weight_lists import all_lists
 from scratchnn.models.base import Model, as_inputs
 from scratchnn.runs.parallel import SharedBatch
 from scratchnn.runs.replay import ReplayedTraining
@@ -22,7 +23,7 @@ from scratchnn.training.clipping import clip_grads
 def train_step(model: Any, optimizer: Any, x: Array, t: Array, max_grad: float = math.inf) -> Array:
     loss = model.forward(x, t)
     model.backward()
-    params, grads = remove_duplicate(model.params, model.grads)  # a tied weight is updated once
+    params, grads = remove_duplicate(*all_lists(model))  # a tied weight is updated once
     params, grads = trainable(params, grads)  # a frozen weight is not updated at all
     loss = finite(loss, clip_grads(grads, max_grad))
     optimizer.update(params, grads)

@@ -1,5 +1,6 @@
 """Arrays for compiled code."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -12,5 +13,5 @@ def aligned(shape: tuple[int, ...], dtype: str = "f") -> np.ndarray:
     """Empty, and starting on a cache line. A vector across two lines is slower to load."""
     size = math.prod(shape)
     memory = np.empty(size + LINE, dtype)
-    start = -memory.ctypes.data // 4 % LINE
+    start = -ctypes.c_size_t.from_address(id(memory) + DATA_FIELD).value // 4 % LINE
     return memory[start : start + size].reshape(shape)
