@@ -10,6 +10,7 @@ import scratchnn as nn
 from scratchnn import pretrained
 
 TRAIN, SOLVE = "ch_arith/train_seq2seq.py", "ch_arith/solve.py"
+
 TINY = ("--examples", 200, "--epochs", 1, "--hidden-size", 8)
 
 
@@ -118,3 +119,29 @@ def test_a_question_that_a_users_model_cannot_read():
     for question, message in [("aba", "at most 2"), ("ax", "never seen: 'x'"), (" ", "empty")]:
         with pytest.raises(nn.InputError, match=message):
             solver.solve(question)
+
+
+def test_a_file_of_reviews_is_learned_and_guessing_is_named(script, tmp_path):
+    rng, moods = np.random.default_rng(0), {"pos": ["great", "lovely"], "neg": ["awful", "dull"]}
+    filler = ["the", "film", "was", "so", "and", "plot", "it", "very"]
+    rows = [
+        (" ".join([*rng.choice(filler, rng.integers(2, 6)), rng.choice(moods[mood])]), mood)
+        for mood in rng.choice(["pos", "neg"], 300)
+    ]
+    for name, labels in [("a", [m for _, m in rows]), ("b", rng.choice(["pos", "neg"], 300))]:
+        lines = (f"{text},{label}\n" for (text, _), label in zip(rows, labels, strict=True))
+        (tmp_path / f"{name}.csv").write_text("".join(lines))
+        done = script(
+            "ch_arith/train_seq2seq.py",
+            "--data",
+            f"{name}.csv",
+            "--hidden-size",
+            32,
+            "--epochs",
+            30,
+        )
+        assert (
+            ("exact match 100.00%" in done.stdout)
+            == ("no better" not in done.stderr)
+            == (name == "a")
+        )

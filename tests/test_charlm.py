@@ -13,17 +13,22 @@ from text_recipes import RECIPES
 
 import scratchnn as nn
 from scratchnn import pretrained
-from scratchnn.datasets.corpus import joined, read_corpus
+from scratchnn.cli.budget import Budget
+from scratchnn.datasets.corpus import are_lists, joined, read_corpus, split_corpus
 from scratchnn.decoding.haiku import Draft
 from scratchnn.pipelines.haiku_choice import dependence, merit
 from scratchnn.shipped import corpus_path
+from scratchnn.text.fingerprints import Fingerprints
 from scratchnn.text.poems import WORD, Poems, syllables_by_line
 
 TRAIN, GENERATE, HAIKU, EVALUATE = (
     f"ch_charlm/{name}.py" for name in ("train", "generate", "haiku", "evaluate")
 )
+
 SOURCES = ["haiku.txt", "more_haiku.txt", "gpt2_haiku.txt"]
+
 TINY = ("--hidden-size", 16, "--epochs", 2)
+
 TEXT = "the cat sat on the mat.\n"
 
 
@@ -225,3 +230,37 @@ def test_dropout_by_character_is_recurrent_first_and_can_be_turned_off():
     assert few["dropout_ratio"] == 0 < few["recurrent_dropout"] < many["recurrent_dropout"]
     assert many["dropout_ratio"] > 0
     assert not any(ratios(epochs=16, dropout=0).values())
+
+
+def test_dropout_follows_the_measured_rate_and_the_models_room(script, tmp_path):
+    assert Budget(10**6, 10**4).dropout(100, 0.1) == 0 < Budget(10**6, 10**6).dropout(100, 0.1)
+    done = script("ch_charlm/train.py", "--minutes", 0.005, "--hidden-size", 8, "--out", "run")
+    assert "this machine should do about" in done.stderr
+    assert json.loads((tmp_path / "run" / "options.json").read_bytes())["recipe"]["dropout"] == 0
+
+
+NAMES = sorted(a + b + c for a in "BDKLMRTZ" for b in ("a", "e", "io") for c in ("n", "ra", "lo"))
+
+
+def write(path, rows, separator=","):
+    path.parent.mkdir(exist_ok=True)
+    lines = (row if isinstance(row, str) else separator.join(row) for row in rows)
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path
+
+
+def test_a_list_is_split_by_item_and_written_by_item(tmp_path, script):
+    documents = read_corpus([write(tmp_path / "names.txt", NAMES)])
+    train, valid, test = (part.split() for part in split_corpus(documents, items=True))
+    assert are_lists(documents) and sorted(train + valid + test) == NAMES
+    assert {name[0] for name in train} == set("BDKLMRTZ")
+    script("ch_charlm/train.py", "--data", "names.txt", "--hidden-size", 32, "--out", "run")
+    done = script("ch_charlm/generate.py", "--model", "run", "-n", 30, "--seed", 1)
+    items = done.stdout.splitlines()
+    assert len(items) == 30 and f"{sum(x in train for x in items)} of 30 are copies" in done.stderr
+
+
+def test_recited_prose_is_known():
+    text = " ".join(np.random.choice(NAMES, 500))
+    seen = Fingerprints.of(text, by_item=False)
+    assert (seen.share_recited([text[300:600]]), seen.share_recited([text[600:300:-1]])) == (1, 0)

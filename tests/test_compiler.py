@@ -403,3 +403,7 @@ def test_an_output_is_not_the_cache():
     expected = layer.backward(dhs)
     hs += 1
     assert_close(layer.backward(dhs), expected)
+
+
+def test_concatenate_does_not_round_floats_to_integers():
+    assert nn.concatenate(np.array([[1]]), np.array([[0.5]])).tolist() == [[1, 0.5]]

@@ -81,3 +81,11 @@ def test_a_wide_enough_beam_ranks_every_answer(seed, penalty):
     (found,) = beam_search(step, np.zeros(1, int), np.zeros(1, int), 0, 3, 20, penalty)
     assert {tuple(ids): score for ids, score in found} == pytest.approx(expected)
     assert [h.score for h in found] == sorted((h.score for h in found), reverse=True)
+
+
+def test_decoding_stops_at_the_end_token(device):
+    model, (xs, _) = build("peeky"), batch(rows=8)
+    free = model.generate_batch(xs, 1, 6)
+    is_end = free == free[0, 1]
+    expected = np.where(is_end.cumsum(axis=1) - is_end > 0, -1, free)
+    assert_close(model.generate_batch(xs, 1, 6, end_id=int(free[0, 1])), expected)

@@ -52,3 +52,26 @@ def test_questions_in_columns_may_hold_underscores(script, tmp_path):
     assert read_questions(tmp_path / "a.csv") == pairs
     script("ch_arith/train_seq2seq.py", "--data", "a.csv", "--out", "run")
     assert nn.load("run").evaluate(pairs)["exact_match"] >= 0.8
+
+
+def write(path, rows, separator=","):
+    path.parent.mkdir(exist_ok=True)
+    lines = (row if isinstance(row, str) else separator.join(row) for row in rows)
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("1\n00:00:04,000 --> 00:00:05,500\nGood day.", "subtitles"),
+        (r"{\rtf1\ansi Good day.}", "RTF"),
+        ("<!DOCTYPE html><p>Good day.</p>", "HTML"),
+    ],
+)
+def test_markup_is_refused_by_name(text, name, tmp_path):
+    path = write(tmp_path / "a.txt", [text])
+    for read in (read_questions, lambda p: read_corpus([p]), lambda p: PairReader().read([p, p])):
+        with pytest.raises(nn.InputError, match=name):
+            read(path)
+    assert read_corpus([path], raw=True)[0].text == text + "\n"

@@ -11,39 +11,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from arith_recipes import RECIPES
-from helpers import ROOT, V, assert_all_close, batch, build, copies
+from helpers import ROOT, assert_all_close, batch, build, copies
+from small_runs import CORPUS, stop_at, train
 
 import scratchnn as nn
 from scratchnn.cli.resuming import as_it_began
 from scratchnn.runs.checkpoint import Checkpoint
 from scratchnn.storage.tensor_file import reading_tensors
 from scratchnn.training.step import TrainingStep
-
-CORPUS = np.random.default_rng(0).integers(V, size=90)
-
-
-def stop_at(step, number=signal.SIGINT):
-    """A function that sends this process a signal on its `step`-th call."""
-    calls = iter(range(1, 10**6))
-    return lambda *_: signal.raise_signal(number) if next(calls) == step else None
-
-
-def train(name, path, seed=0, stop=None, dropout=0.2, **changes):
-    model = build(name, seed, dropout_ratio=dropout, recurrent_dropout=dropout)
-    if name == "tied-rnnlm":
-        trainer, data = nn.RnnlmTrainer(model, nn.SOAP()), (CORPUS[:-1], CORPUS[1:])
-        options = {"batch_size": 4, "time_size": 5}
-    else:
-        trainer, data = nn.Trainer(model, nn.Adam(0.1)), batch(rows=19, padded=True)
-        options = {"batch_tokens": 15} if name == "residual" else {"batch_size": 4}
-
-    def slow_down(epoch):
-        trainer.optimizer.lr /= 2
-
-    options |= {"max_epoch": 3, "max_grad": 1, "eval_interval": 3, "valid": data, "verbose": False}
-    options |= {"schedule": nn.linear_schedule(), "callbacks": [slow_down], "checkpoint": path}
-    trainer.fit(*data, **options | changes, checkpoint_seconds=0, on_checkpoint=stop)
-    return copies(model.params), trainer.loss_list, [(e.loss, e.valid) for e in trainer.history]
 
 
 @pytest.mark.parametrize("name", ["tied-rnnlm", "peeky", "residual"])
@@ -87,19 +62,6 @@ def test_a_run_may_go_on_on_another_device(gpu, tmp_path):
     nn.set_device("gpu", mode="replayed")
     resumed = train("tied-rnnlm", tmp_path / "c", dropout=0)
     assert_all_close(resumed[0], train("tied-rnnlm", None, dropout=0)[0], 1e-6)
-
-
-def test_a_checkpoint_of_format_2_still_resumes(tmp_path, monkeypatch):
-    draw = nn.Dropout.draw_mask
-
-    def as_0_3_drew(self, shape, dtype):
-        mask = draw(self, shape[::-1], dtype)
-        return mask if mask is None else mask.T
-
-    monkeypatch.setattr(nn.Dropout, "draw_mask", as_0_3_drew)
-    path = tmp_path / "c"
-    path.write_bytes((ROOT / "tests" / "files" / "checkpoint_2.safetensors").read_bytes())
-    assert_all_close(train("peeky", path, seed=9)[0], train("peeky", None)[0], 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -221,3 +183,14 @@ def test_a_run_from_before_a_setting_existed_goes_on_without_it(script, tmp_path
     (tmp_path / "run" / "options.json").write_text(json.dumps(record))
     recipe = as_it_began(RECIPES["add"], SimpleNamespace(resume="run"))
     assert recipe.optimizer == "AdamW" and recipe.repeats is RECIPES["add"].repeats
+
+
+ADD = ["ch_arith/train_seq2seq.py", "--examples", 200, "--epochs", 1, "--hidden-size", 8]
+
+
+def test_a_finished_model_is_never_replaced(script, tmp_path):
+    script(*ADD, "--out", "run")
+    (tmp_path / "run" / "checkpoint.safetensors").unlink()
+    before = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
+    assert "finished already" in script(ADD[0], "--resume", "run").stdout
+    assert before == {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}

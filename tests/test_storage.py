@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import MODELS, assert_all_close, batch, build, copies
+from helpers import MODELS, assert_all_close, assert_close, batch, build, copies, normal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scratchnn as nn
+from scratchnn.storage import atomic
 from scratchnn.storage.tensor_file import reading_tensors, write_tensors
 
 
@@ -23,23 +24,6 @@ def test_loaded_equals_saved(name, tmp_path):
     assert type(loaded) is type(model) and loaded.count_params() == model.count_params()
     np.testing.assert_equal(loaded.params, model.params)
     assert loaded.forward(*batch()) == model.forward(*batch())
-
-
-def test_a_file_of_format_1_still_opens():
-    solver = nn.load(Path(__file__).parent / "files" / "format_1.safetensors")
-    assert solver.solve(["ab", "bca", "c"]) == ["ba", "acb", "c"]
-
-
-def test_files_of_format_2_still_open():
-    writer = nn.load(Path(__file__).parent / "files" / "writer_2.safetensors")
-    assert writer.generate("one", 4, temperature=0) == "one two three\none"
-    translator = nn.load(Path(__file__).parent / "files" / "translator_2.safetensors")
-    assert translator(["one two", "two"]) == ["un deux", "deux"]
-
-
-def test_a_file_of_format_3_still_opens():
-    translator = nn.load(Path(__file__).parent / "files" / "translator_3.safetensors")
-    assert translator("One TWO") == "un deux" and translator.lexicon is None
 
 
 def test_half_precision_halves_the_file_and_loads_as_float32(tmp_path):
@@ -143,3 +127,23 @@ def test_a_pickle_that_does_not_fit_changes_nothing(change, message, tmp_path, m
         model.load_params("bad.pkl")
     assert_all_close(model.params, before)
     assert not Path("it-ran").exists()
+
+
+def test_a_brief_hold_on_a_file_is_waited_out(tmp_path, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(13, "in use")] * 2
+
+    def held(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", held)
+    atomic.write_atomically(tmp_path / "a", b"new")
+    assert (tmp_path / "a").read_bytes() == b"new"
+
+
+def test_the_saved_model_is_the_live_one(tmp_path):
+    model, (xs, ts) = build("seq2seq", cell=nn.TimeGRU), batch()
+    model.encoder.embed.params[0] = normal(*model.params[0].shape)
+    nn.save(model, tmp_path / "m")
+    assert_close(nn.load(tmp_path / "m").forward(xs, ts), model.forward(xs, ts))

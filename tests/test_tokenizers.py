@@ -8,6 +8,7 @@ import scratchnn as nn
 from scratchnn.text.sentences import CLEANINGS, split_sentences
 
 ALPHABET = "abc é猫.,<>\t\n"
+
 SUBWORDS = nn.learn_tokenizer(f"a cab, a cab. {ALPHABET}" * 9, "subword", 40)
 
 
@@ -77,3 +78,11 @@ def test_the_tutorials_cleanings():
 )
 def test_a_line_is_cut_into_sentences(sentences):
     assert split_sentences(" ".join(sentences)) == sentences
+
+
+def test_words_in_other_writing_systems():
+    assert CLEANINGS["lower"]("İki") == "iki"
+    for text, tokens in [("वह आया।", ["वह", "आया", "।"]), ("نعم، لا؟", ["نعم", "،", "لا", "؟"])]:
+        assert nn.learn_tokenizer(text, "word").split(text) == tokens
+    with pytest.raises(nn.InputError, match="char or subword"):
+        nn.learn_tokenizer("今天天气很好我们去公园。\n他喜欢看书也喜欢写字。\n" * 9, "word")

@@ -1,8 +1,12 @@
+import pickle
+import time
+
 import numpy as np
 import pytest
 from helpers import V, assert_all_close, assert_close, batch, build, copies
 
 import scratchnn as nn
+from scratchnn.runs.clock import Clock
 
 
 class Recorder:
@@ -155,3 +159,29 @@ def test_mistakes_are_named(monkeypatch):
     monkeypatch.setattr(model, "forward", lambda x, t: np.empty(1 << 58))
     with pytest.raises(MemoryError, match="lower the batch size"):
         nn.Trainer(model, nn.SGD()).fit([1], [1])
+
+
+def test_the_clock_stops_with_the_process(monkeypatch):
+    now = {"perf_counter": 0, "process_time": 0}
+    for name in now:
+        monkeypatch.setattr(time, name, lambda name=name: now[name])
+    clock = Clock(10)
+    now.update(perf_counter=3, process_time=6)  # two cores at work
+    assert clock.read() == 13
+    now.update(perf_counter=3600)
+    assert clock.read() == 13.5
+
+
+def test_a_frozen_models_loss_is_the_same_in_every_epoch():
+    model, data = build("seq2seq"), batch(9, padded=True)
+    trainer = nn.Trainer(model, nn.SGD(0))
+    trainer.fit(*data, 4, batch_size=8)
+    assert [e.loss for e in trainer.history] == pytest.approx([nn.eval_loss(model, *data)] * 4)
+    assert pickle.loads(pickle.dumps(trainer)).history == trainer.history
+    with pytest.raises(TypeError, match=r"fit\(\) has no keyword 'patients'.*'patience'"):
+        trainer.fit(*data, patients=2)
+
+
+def test_batch_tokens_is_refused_for_real_numbers():
+    with pytest.raises(nn.InputError, match="batch_tokens"):
+        nn.Trainer(build("seq2seq"), nn.SGD()).fit(np.random.rand(3, 5), batch()[1], batch_tokens=9)

@@ -7,15 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from helpers import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
 from translation_recipes import BIGRU
 
 import scratchnn as nn
 from scratchnn import pretrained
 from scratchnn.datasets.phrasebook import phrasebook
 from scratchnn.pipelines.translation_scores import token_accuracies
+from scratchnn.pretrained import FRENCH
+from scratchnn.text.sentences import CLEANINGS, SourceStyle
 from scratchnn.training.batches import ByLength
 
 TRAIN, TRANSLATE, EVALUATE = (f"ch_translate/{n}.py" for n in ("train", "translate", "evaluate"))
+
 PAIRS = phrasebook()
 
 
@@ -155,3 +160,44 @@ def test_compare_writes_one_table_and_one_plot(script, tmp_path):
 )
 def test_a_mistake_is_one_message(command, message, script, tmp_path):
     assert message in script(*command, fails=True).stderr and not list(tmp_path.iterdir())
+
+
+def test_one_bad_line_loses_no_other_answer(script):
+    done = script("ch_arith/solve.py", stdin="1+1\nten\n\n2+2\n", fails=True)
+    assert done.stdout == "2\n\n\n4\n" and "line 2" in done.stderr
+    done = script("ch_translate/translate.py", "x " * 200, "Thank you.", fails=True)
+    assert done.stdout.startswith("\nMerci") and "line 1" in done.stderr
+
+
+WORDS = st.sampled_from(["Wir", "am", "3.", "Juni", "don’t", "don't", "bzw.", "Tee", "“ja”", "so,"])
+
+ENDS = st.sampled_from([".", " .", "?", ""])
+
+SOURCES = st.builds(lambda words, end: " ".join(words) + end, st.lists(WORDS, min_size=1), ENDS)
+
+
+@given(
+    st.lists(SOURCES, min_size=1, max_size=5),
+    st.sampled_from(list(CLEANINGS)),
+    st.sampled_from(["word", "char"]),
+)
+def test_training_scoring_and_use_read_a_source_alike(tmp_path_factory, written, clean, level):
+    """Training has the cleaned source, and a user types the one that was in the file."""
+    style, cleaned = SourceStyle.of(written), [CLEANINGS[clean](source) for source in written]
+    tokenizer = nn.learn_tokenizer("\n".join([*map(style.apply, cleaned), "x y"]), level)
+    model, path = nn.Seq2seq(len(tokenizer) + 1, 2, 2), tmp_path_factory.mktemp("m") / "m"
+    nn.save(nn.Translator(model, tokenizer, tokenizer, clean, 1000, style), path)
+    translator, searched = nn.load(path), []
+    search = translator.search
+    translator.search = lambda rows, *options: searched.append(rows) or search(rows, *options)
+    for typed, source in zip(written, cleaned, strict=True):
+        if source:
+            trained = translator.encode([(source, "x")])[0][0, :-1].tolist()
+            nn.eval_translation(translator, [(source, "x")], beam=1)
+            translator.translate(typed, beam=1)
+            assert searched[-2:] == [[trained], [trained]]
+
+
+def test_n_best_takes_one_line_or_a_list():
+    translator = nn.load(FRENCH)
+    assert translator.n_best("Hi", 1) == translator.n_best(["Hi"], 1)[0]

@@ -1,8 +1,7 @@
-"""Files as people save them, and the two libraries' books."""
-
 import csv
 import gzip
 import io
+import json
 import unicodedata
 import zipfile
 
@@ -12,11 +11,55 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scratchnn as nn
-from scratchnn.datasets.corpus import joined, read_corpus, split_corpus
-from scratchnn.datasets.pairs import PairReader, split_by_source
-from scratchnn.text import files
+from scratchnn.datasets.corpus import joined, read_corpus
+from scratchnn.datasets.pairs import PairReader
 from scratchnn.text.files import Document
 from scratchnn.text.tables import read_columns
+
+SHIPS = [(f"I count {k} ships.", f"Je compte {k} navires.") for k in range(12)]
+
+
+def write(path, rows, separator=","):
+    path.parent.mkdir(exist_ok=True)
+    lines = (row if isinstance(row, str) else separator.join(row) for row in rows)
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path
+
+
+@pytest.mark.parametrize("label", ["2031-05-06 07:08", "travel", "chapter 1.txt", "eng"])
+def test_a_third_column_is_never_guessed_away(label, tmp_path):
+    path = write(tmp_path / "p.csv", [(label, *pair) for pair in SHIPS])
+    with pytest.raises(nn.InputError, match=r"(?s)--columns.*2: 'I count 0 ships.'"):
+        PairReader().read([path])
+    assert PairReader(columns=["2", "3"]).read([path]) == {"train": SHIPS}
+
+
+def test_credits_settings_and_several_tables(tmp_path):
+    credit = "CC-BY 2.0 (France) Attribution: tatoeba.org"
+    write(tmp_path / "d" / "a.txt", [(*pair, credit) for pair in SHIPS[:6]], "\t")
+    write(tmp_path / "d" / "b.txt", ["#separator:tab", "#html:false", *SHIPS[6:]], "\t")
+    assert PairReader().read([tmp_path / "d"]) == {"train": SHIPS}
+
+
+def test_a_spreadsheets_quotes_are_not_text(tmp_path):
+    path = write(tmp_path / "d.tsv", [(f'"May {k}, 2001"', f"5/{k}") for k in (1, 2)], "\t")
+    assert read_questions(path) == [("May 1, 2001", "5/1"), ("May 2, 2001", "5/2")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(json.dumps({"source_text": a, "target_text": b}) for a, b in SHIPS),
+        json.dumps([{"translation": {"en": a, "fr": b}} for a, b in SHIPS], indent=1),
+        json.dumps({"en": [a for a, _ in SHIPS], "fr": [b for _, b in SHIPS]}),
+        json.dumps(SHIPS),
+    ],
+)
+def test_json_is_a_table(text, tmp_path):
+    path = write(tmp_path / "p.json", [text])
+    assert PairReader().read([path])["train"] == read_questions(path) == SHIPS
+    assert read_corpus([path], columns=["2"])[0].text.split("\n\n")[0] == SHIPS[0][1]
+
 
 PAIRS = [
     ("Go.", "Va !"),
@@ -25,8 +68,8 @@ PAIRS = [
     ('"Never', "Jamais"),
     ("I see.", "Je vois."),
 ]
+
 TSV = "".join(f"{a}\t{b}\n" for a, b in PAIRS)
-POEMS = [f"poem {k}, the first\nand the second line\nthe third; é" for k in range(12)]
 
 
 def table(rows, **options):
@@ -111,27 +154,6 @@ def test_columns_swap_and_encoding(tmp_path):
         PairReader("cp1252", ["1", "3"]).read([path])
 
 
-def test_aligned_files_and_what_is_dropped(tmp_path, capsys):
-    en = saved(tmp_path, "a.en", f"one\n\ntwo\none\n{'x' * 1001}\nthree\n\n")
-    fr = saved(tmp_path, "a.fr", "un\nrien\ndeux\nun\ny\ntrois")
-    assert PairReader().read([en, fr])["train"] == [
-        ("one", "un"),
-        ("two", "deux"),
-        ("three", "trois"),
-    ]
-    assert "1 duplicates, 1 with an empty side, 1 over 1,000" in capsys.readouterr().err
-    with pytest.raises(nn.InputError, match="has 6 lines and .* has 2"):
-        PairReader().read([en, saved(tmp_path, "b.fr", "un\ndeux\n")])
-
-
-def test_no_source_is_in_two_splits():
-    pairs = [(f"s{k % 40}", f"t{k}") for k in range(100)]
-    for roles in ({"train": pairs}, {"train": pairs, "test": [("s1", "x"), ("new", "y")]}):
-        splits = split_by_source(roles)
-        sources = [{source for source, _ in part} for part in splits]
-        assert all(sources) and sum(map(len, sources)) == len(set().union(*sources)) >= 40
-
-
 CELL = st.text("ab é,;\"'\n", min_size=1).map(lambda text: f"x{text}.")
 
 
@@ -150,19 +172,6 @@ def test_any_table_gives_rows_or_a_message(text, count):
         assert str(error).startswith("t")
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.txt", "\n \n" + "\r\n \r\n\r\n".join(POEMS)),
-        ("b.csv", table([poem] for poem in POEMS)),
-        ("c.csv", table([["Haiku"], *([poem] for poem in POEMS)], delimiter=";")),
-        ("d.csv", table([("author", "poem"), *((f"by {p[5]}", p) for p in POEMS)])),
-    ],
-)
-def test_poems_read_the_same_however_they_were_saved(name, content, tmp_path):
-    assert joined(read_corpus([saved(tmp_path, name, content)])) == "\n\n".join(POEMS) + "\n"
-
-
 def test_commas_under_a_single_heading_are_text(tmp_path):
     path = saved(tmp_path, "a.csv", "Verse\nold pond, a frog\nrain, wind\nsnow, night\nmoon, stars")
     assert joined(read_corpus([path])).startswith("old pond, a frog\n\nrain, wind\n")
@@ -173,68 +182,6 @@ def test_a_spreadsheets_tab_separated_quotes(tmp_path):
     assert PairReader().read([path])["train"] == [("Hi, Tom.", "Salut."), ('Say "hi".', "Dis-le.")]
 
 
-@given(st.text("ab \n"), st.integers(1, 5))
-def test_blocks_are_bounded_and_add_up_to_the_text(text, size):
-    blocks = list(files.in_blocks(text, size))
-    assert "".join(blocks) == text and all(0 < len(block) <= 2 * size for block in blocks)
-
-
 def test_questions_may_be_a_table(tmp_path):
     path = saved(tmp_path, "q.csv", 'Question;Answer\n1+2;3\n"a;b";c\n')
     assert read_questions(path) == [("1+2", "3"), ("a;b", "c")]
-
-
-def test_a_folder_leaves_out_what_is_not_text(tmp_path, capsys):
-    for name, content in [("b.src", "two"), ("a.md", "one\n"), (".x", b"\xff"), ("c.png", b"\xff")]:
-        saved(tmp_path, name, content)
-    assert joined(read_corpus([tmp_path])) == "one\n\ntwo\n" and "c.png" in capsys.readouterr().err
-
-
-def test_archives_are_limited_and_never_unpacked_to_disk(tmp_path, monkeypatch):
-    (folder := tmp_path / "in").mkdir()
-    path = saved(folder, "a.zip", zipped({"../out.txt": "x", "in.txt": "y" * 99}))
-    assert [d.text for d in files.read_documents(path)] == ["y" * 99]
-    assert list(tmp_path.rglob("*")) == [folder, path]
-    with pytest.raises(nn.InputError, match="cannot be unpacked"):
-        files.read_documents(saved(folder, "cut.zip", path.read_bytes()[:50]))
-    monkeypatch.setattr(files, "MAX_BYTES", 90)
-    for archive in (path, saved(folder, "a.gz", gzip.compress(b"y" * 99))):
-        with pytest.raises(nn.InputError, match="limit of 90 bytes"):
-            files.read_documents(archive)
-
-
-def test_a_gutenberg_book_is_cleaned_unless_raw(tmp_path):
-    line = "a line that is long enough to have been wrapped by the press"
-    text = (
-        "Licence\n*** START OF THE PROJECT GUTENBERG EBOOK X ***\n\nProduced by A\n\n\n"
-        f"{line}\nand ends.\n\n  A verse\n  of two\n\nEnd of Project Gutenberg's X\n\n"
-        "*** END OF THE PROJECT GUTENBERG EBOOK X ***\nMore licence\n"
-    )
-    path = saved(tmp_path, "pg1.txt", text.replace("\n", "\r\n"))
-    assert joined(read_corpus([path])) == f"{line} and ends.\n\nA verse\nof two\n"
-    assert joined(read_corpus([path], raw=True)) == text
-
-
-def test_an_aozora_book_is_cleaned(tmp_path):
-    text = (
-        f"題\n著者\n\n{'-' * 55}\n《》：ルビ\n{'-' * 55}\n\n"
-        "［＃５字下げ］一［＃「一」は中見出し］\n"
-        "　一番｜綺麗《きれい》な花を※［＃「てへん＋劣」、第3水準1-84-77］る。\n\n"
-        "底本：「本」\n入力：某\n"
-    )
-    path = saved(tmp_path, "1_ruby.txt", text.encode("cp932"))
-    assert joined(read_corpus([path], "cp932")) == "一\n一番綺麗な花を挘る。\n"
-    path = saved(tmp_path, "two.txt", f"{text}青空文庫作成ファイル：\nこのファイルは\n{text}")
-    assert joined(read_corpus([path])) == "一\n一番綺麗な花を挘る。\n" * 2
-
-
-@given(st.text("ab \n", min_size=1, max_size=30), st.integers(200, 900))
-def test_the_splits_of_a_text_add_up_to_it(unit, length):
-    text = ("c" + unit * length)[:length].replace("\n\n", "\nc")
-    splits = split_corpus([Document("t", text)])
-    assert "".join(splits) == text and all(splits) and len(splits.train) >= 0.79 * length
-
-
-def test_a_repeated_poem_stays_out_of_the_test():
-    splits = split_corpus([Document("t", "\n\n".join(POEMS * 3) + "\n")])
-    assert sorted("".join(splits).strip().split("\n\n")) == sorted(POEMS)

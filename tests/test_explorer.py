@@ -1,46 +1,11 @@
-"""Seeing inside: summaries, plots, and the explorer's page in a real browser."""
-
-import runpy
 import shutil
 
 import numpy as np
 import pytest
-from helpers import MODELS, ROOT, build
-from matplotlib import font_manager
+from helpers import build
 
 import scratchnn as nn
 from scratchnn.explorer.signals import features, record, trackers
-from scratchnn.plots.figures import plot_attention
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_a_summarys_rows_add_up(name, capsys):
-    model = build(name)
-    model.summary()
-    _, *rows, total = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert sum(int(row[-1]) for row in rows) == int(total[-1]) == model.count_params()
-    assert all(type(eval(f"model.{row[0]}", {"model": model})).__name__ == row[1] for row in rows)
-    assert any("(tied)" in row for row in rows) == name.startswith(
-        ("residual", "tied", "transformer")
-    )
-
-
-def test_gates_keep_the_gradient_and_clipping_only_scales_it(script, tmp_path):
-    sizes = runpy.run_path(str(ROOT / "ch_charlm" / "gradients.py"))["gradient_sizes"]
-    assert sizes(nn.TimeRNN, 1, 3, 60)[0][-1] < 1e-4 * sizes(nn.TimeLSTM, 1, 3, 60)[0][-1]
-    exploded, clipped = sizes(nn.TimeRNN, 4, 3, 60)
-    assert (
-        exploded[-1] > 100
-        and clipped.max() < 5
-        and np.allclose(*np.diff(np.log([exploded, clipped])))
-    )
-    assert (tmp_path / script("ch_charlm/gradients.py", "--steps", 5).stdout.strip()).exists()
-
-
-def test_labels_stay_text_and_a_missing_font_is_named(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    plot_attention([([r"$\nope$", "é_"], ["猫", "<b>"], np.eye(2))], path=tmp_path / "a.png")
-    assert "no installed font has '猫'." in capsys.readouterr().err
 
 
 def test_the_recorded_gates_are_the_cells_own():

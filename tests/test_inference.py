@@ -1,23 +1,14 @@
-"""Using a model changes nothing in it, and runs the network that was trained."""
-
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from helpers import (
     MODELS,
-    D,
-    H,
-    N,
-    T,
     V,
     assert_all_close,
-    assert_close,
     batch,
     build,
     copies,
-    normal,
-    weights,
 )
 
 import scratchnn as nn
@@ -86,66 +77,3 @@ def test_use_between_forward_and_backward_changes_no_gradient(name):
         model.backward()
         found.append(copies(model.grads))
     assert_all_close(*found)
-
-
-def test_evaluation_finds_every_dropout():
-    class Net:
-        def __init__(self):
-            self.blocks = {"a": [[nn.Dropout(0.9)]]}
-            self.loss, self.params, self.grads = nn.SoftmaxWithLoss(), [], []
-
-        def forward(self, x, t):
-            return self.loss.forward(self.blocks["a"][0][0].forward(x), t)
-
-    x, t, net = normal(8, 3), np.zeros(8, int), Net()
-    assert nn.eval_loss(net, x, t) == pytest.approx(nn.SoftmaxWithLoss().forward(x, t))
-    assert net.forward(x, t) != pytest.approx(nn.eval_loss(net, x, t))
-
-
-def test_a_layer_used_twice_is_refused():
-    lstm, affine = nn.TimeLSTM(*weights(nn.TimeLSTM, H, H)), nn.Affine(normal(H, H), normal(H))
-    with pytest.raises(nn.InputError, match="twice"):
-        nn.TimeStack([lstm, lstm])
-    for layer, x in ((lstm, normal(N, T, H)), (affine, normal(N, H))):
-        dx = layer.backward(layer.forward(layer.forward(x)))
-        with pytest.raises(RuntimeError, match="used twice"):
-            layer.backward(dx)
-
-
-class PeepholeCell(nn.Cell):
-    """One gate, which looks at the state through a vector of its own."""
-
-    products = (2,)
-
-    @staticmethod
-    def new_weights(H):
-        return [np.full(H, 0.3)]
-
-    @staticmethod
-    def forward(products, state, p):
-        (h,), (a, g) = state, nn.split(products[0].forward(state[0]), 2)
-        f, g = nn.sigmoid(a + p * h), np.tanh(g)
-        return (f * h + g,), (f, g, h)
-
-    @staticmethod
-    def backward(products, cache, dstate, p):
-        (f, g, h), (dh,) = cache, dstate
-        da = dh * h * f * (1 - f)
-        return (dh * f + da * p + products[0].backward(da, dh * (1 - g * g)),), [da * h]
-
-
-class TimePeephole(nn.TimeRecurrent):
-    cell = PeepholeCell
-
-
-def test_a_cell_with_weights_of_its_own(device):
-    params, xs, dhs = weights(TimePeephole), normal(N, T, D), normal(N, T, H)
-    assert nn.gradient_check(TimePeephole(*params), xs, lengths=[5, 2, 0]) < 1e-6
-    layers = [TimePeephole(*(W.astype(dtype) for W in params)) for dtype in "fd"]
-    for layer in layers:
-        layer.forward(xs)
-        layer.backward(dhs)
-    assert_close(layers[0].grads[3], layers[1].grads[3], 1e-5)
-    assert build("seq2seq", cell=TimePeephole).count_params() == build(
-        "seq2seq", cell="rnn"
-    ).count_params() + 2 * (H * (D + H + 1) + H)

@@ -1,0 +1,14 @@
+import pytest
+from helpers import run
+
+
+@pytest.mark.parametrize(
+    ("chapter", "result"),
+    [
+        ("arith", "23+43 = 66"),
+        ("charlm", "on unseen poems 1.2"),
+        ("translate", "robe(dress) grise(grey)"),
+    ],
+)
+def test_each_chapter_by_hand(chapter, result):
+    assert result in run(f"ch_{chapter}/by_hand.py").stdout
