@@ -130,6 +130,6 @@ lazy from scratchnn.training.soap import SOAP as SOAP
 lazy from scratchnn.training.trainer import RnnlmTrainer as RnnlmTrainer
 lazy from scratchnn.training.trainer import Trainer as Trainer
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 __all__ = [name for name in dir() if not name.startswith("_")]

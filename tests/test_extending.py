@@ -268,3 +268,42 @@ def test_the_scripts_take_a_cell_from_a_file(train, use, script, tmp_path):
     script(*train, *cell, "--epochs", 1, "--hidden-size", 8, "--out", "run")
     assert script(*use, *cell, "--model", "run").stdout.endswith("\n")
     assert "--cell FILE.py:TimeMinGRU" in script(*use, "--model", "run", fails=True).stderr
+
+
+def test_a_step_that_looks_back_is_used_even_if_the_parent_is_pointwise():
+    class RunningSum(nn.TimeAffine):
+        def step(self, xs, total):
+            ys = xs.cumsum(axis=1) + (0 if total is None else total[:, None])
+            return ys, ys[:, -1]
+
+    model, (xs, _) = build("rnnlm"), batch()
+    model.layers.insert(-1, RunningSum.from_sizes(H, H))
+    assert_close(stepwise(model, xs), model.predict(xs))
+
+
+def test_a_backward_that_assigns_a_new_list_of_grads_is_trained():
+    class Shift(nn.Layer):
+        def forward(self, xs):
+            return xs + self.params[0]
+
+        def backward(self, dys):
+            self.grads = [dys.sum(axis=(0, 1))]
+            return dys
+
+    model = build("rnnlm")
+    model.layers.append(Shift(np.zeros(V)))
+    nn.Trainer(model, nn.SGD(0.1)).fit(*batch(), max_epoch=1, verbose=False)
+    assert model.layers[-1].params[0].all()
+
+
+def test_a_dict_as_the_state_of_a_compiled_layer_is_named(own):
+    class Counting(nn.Layer):
+        compiled = True
+
+        def step(self, xs, state):
+            return xs, {"last": xs}
+
+    model = build("rnnlm")
+    model.layers.insert(1, Counting())
+    with pytest.raises(nn.InputError, match="holds a dict"):
+        stepwise(model, np.ones((1, 3), int))

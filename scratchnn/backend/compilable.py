@@ -10,6 +10,9 @@ from typing import Any
 class Compilable:
     """`compiled = True` promises that the methods compute only from their arguments and weights.
 
+    It is a permission, which allows two things. A cell's time loop is compiled (scan.py). And if
+    every layer of a model gives it, whole steps of the model are replayed (replay.py).
+
     A subclass that adds or replaces a method has new code, so it does not inherit the promise.
     """
 

@@ -5,6 +5,7 @@ repeats the same work on the same addresses. So whatever changes between calls h
 argument, or live in memory that stays in place.
 """
 
+import enum
 import functools
 import threading
 import weakref
@@ -19,9 +20,16 @@ from scratchnn.backend.fusion import is_debugging
 from scratchnn.backend.gpu.graphs import GraphRecorder
 from scratchnn.backend.nested import NESTS, NUMBERS, map_arrays
 from scratchnn.backend.tape import Tape
+from scratchnn.errors import InputError
 
 MAX_GRAPHS = 1024  # Tatoeba's sentences, batched by length, come in about 400 shapes
 MAX_TAPES = 16
+
+
+class _Status(enum.Enum):
+    NEW = "these shapes have not been seen"
+    SEEN_ONCE = "the next call with these shapes will be recorded"
+    FAILED = "recording was tried, and did not work"
 
 
 class _Recording(NamedTuple):
@@ -36,6 +44,11 @@ def _shapes(value: Any, arrays: list[Array]) -> Any:
         return tuple([item if item is None else _shapes(item, arrays) for item in value])
     if isinstance(value, NUMBERS) or value is None:
         return value
+    if not hasattr(value, "shape"):
+        raise InputError(
+            f"a state holds a {type(value).__name__}, but that of a layer with `compiled = True` "
+            "may hold only arrays, numbers, tuples and lists"
+        )
     arrays.append(value)
     return value.shape, value.dtype
 
@@ -63,10 +76,10 @@ class Replayed(threading.local):
     def __call__(self, *args: Any) -> Any:
         arrays: list[Array] = []
         key = _shapes(args, arrays)
-        recording = self.recordings.pop(key, None) if self.enabled else None
-        if recording is True:
-            recording = self._record(args)
-        if recording:
+        recording = self.recordings.pop(key, _Status.NEW) if self.enabled else _Status.FAILED
+        if recording is _Status.SEEN_ONCE:
+            recording = self._record(args) or _Status.FAILED
+        if isinstance(recording, _Recording):
             self.recordings[key] = recording
             for fixed, array in zip(recording.inputs, arrays, strict=True):
                 fixed[...] = to_device(array) if self.recorder else array
@@ -75,25 +88,24 @@ class Replayed(threading.local):
 
         result, state = self.function(*map_arrays(to_device, args))
         if args[0] is None or _shapes(state, []) == key[0]:
-            self.recordings[key] = recording is None  # True: record next time. False: that failed
+            self.recordings[key] = _Status.SEEN_ONCE if recording is _Status.NEW else recording
             if len(self.recordings) > (MAX_GRAPHS if self.recorder else MAX_TAPES):
                 del self.recordings[next(iter(self.recordings))]
         return result, state
 
-    def _record(self, args: Any) -> Any:
-        """Return the recording, or False if there can be none."""
+    def _record(self, args: Any) -> _Recording | None:
         if self.recorder:
             found = self.recorder.record(self.function, args)
             if found is None:
                 self.enabled = False
-                return False
+                return None
             graph, inputs, outputs = found
             return _Recording(graph, _arrays_in(inputs), outputs)
         inputs = map_arrays(np.ndarray.copy, args)
         views = map_arrays(np.ndarray.view, inputs)  # the tape makes these read-only
         tape = Tape(_arrays_in(views), self.weights)
         outputs = tape.record(self.function, views)
-        return outputs is not None and _Recording(tape, _arrays_in(inputs), outputs)
+        return None if outputs is None else _Recording(tape, _arrays_in(inputs), outputs)
 
 
 def can_replay(parts: Sequence[Any], is_decoding: bool = False) -> bool:

@@ -1,5 +1,7 @@
 """What every layer has in common. docs/extending.md shows how to write one.
 
+"The book" is Deep Learning from Scratch 2, by Koki Saitoh, whose names this library keeps.
+
 Throughout the library, N is the batch size, T the number of time steps, D the input width, H the
 hidden width and V the size of the vocabulary. `dx` is the gradient of the loss with respect to
 `x`. A plural such as `xs` is a sequence, with shape (N, T, ·).
@@ -22,11 +24,13 @@ from scratchnn.layers.weight_lists import Collected, Own, own_lists
 
 
 class Layer(Compilable):
-    """A layer has three methods. Only the first two have to be written.
+    """A layer has three methods. Write `backward`, and one or both of `forward` and `step`.
 
         forward(xs) -> ys                  the output for a whole input
         backward(dys) -> dxs               fills `grads`, using what forward left in `self.cache`
         step(xs, state) -> (ys, state)     continues a sequence, for decoding
+
+    A class that writes only `step` gets a `forward` that runs it from the start of the sequence.
 
     `params` and `grads` are parallel lists. They hold the weights given to the constructor, and
     then those of the layers in the attributes. Weights are not copied, so giving one array (or its
@@ -64,6 +68,7 @@ class Layer(Compilable):
 
         The state is None at the start of a sequence. This default is right for any layer that does
         not look ahead, but it is slow, because it runs `forward` on the whole sequence again.
+        Decoding calls `step` inside `inference()`. Anywhere else it acts as a training pass.
         """
         xs, state, *more = inputs
         if self.pointwise:
@@ -75,7 +80,11 @@ class Layer(Compilable):
         return None
 
     def __init_subclass__(cls) -> None:
-        """Keep `forward` and `step` in agreement when a subclass replaces only one of them."""
+        """If a subclass writes only one of `forward` and `step`, make the other one from it.
+
+        The inherited one would still compute the parent's function, and decoding would then use
+        another network than training did. For the same reason, `pointwise` is not inherited.
+        """
         super().__init_subclass__()
 
         def distance(name: str) -> int:
@@ -83,7 +92,7 @@ class Layer(Compilable):
             return next(k for k, base in enumerate(cls.__mro__) if name in vars(base))
 
         to_forward, to_step = distance(cls.whole_pass), distance("step")
-        if to_forward < distance("pointwise"):
+        if min(to_forward, to_step) < distance("pointwise"):
             cls.pointwise = False
         if to_forward < to_step:
             cls.step = Layer.step  # type: ignore[method-assign]

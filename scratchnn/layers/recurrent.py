@@ -38,7 +38,7 @@ class TimeRecurrent(Stateful, Layer):
     With `reverse`, the layer reads from the last step to the first.
     """
 
-    compiled = True  # a subclass keeps this promise only if its cell makes it too
+    compiled = True  # this becomes False in a subclass whose cell does not say `compiled = True`
     cell: type[Cell]
 
     def __init__(
@@ -175,7 +175,7 @@ class TimeRecurrent(Stateful, Layer):
         return [*super().current_code(), self.cell.forward.__code__, self.cell.backward.__code__]
 
     def _scan(self, step: Callable[..., Any], *args: Any, reverse: bool) -> tuple[Any, Any]:
-        """Repeat `step` through time: as compiled code if that is allowed, or else in Python."""
+        """Repeat `step` through time. The loop is compiled if the cell or its layer allows it."""
         step = COMPILED[step] if self.cell.compiled or self.compiled else step
         return scan(step, *args, reverse=reverse, name=self.cell.__name__)
 

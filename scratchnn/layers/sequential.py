@@ -28,7 +28,7 @@ def step_through(layers: Sequence[Any], xs: Array, states: Any) -> tuple[Array, 
     """The state of a row of layers is the list of their states, or None if they have none."""
     next_states = []
     for layer, state in zip(layers, states or [None] * len(layers), strict=True):
-        xs, state = taped(run_step, layer, xs, state)
+        xs, state = taped(run_step, layer, xs, state)  # the same as run_step(layer, xs, state)
         next_states.append(state)
     return xs, next_states if any(state is not None for state in next_states) else None
 

@@ -1,6 +1,6 @@
 """The book's way to carry a state: in the layer, from one call of `forward` to the next.
 
-It is built on top of `step`, which takes the state as an argument and changes nothing.
+It is built on top of `step`, which takes the state as an argument and does not store it.
 """
 
 from collections.abc import Callable

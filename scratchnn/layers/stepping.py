@@ -9,22 +9,22 @@ from scratchnn.layers.book_style import call, scratch_copy
 from scratchnn.layers.rereading import history_from_now, reread
 
 
-def _follows_the_contract(layer: Any) -> bool:
-    """It does not if it is a plain class, or if a program has replaced its `forward`."""
+def _has_a_valid_step(layer: Any) -> bool:
+    """A plain class has no `step`. If a program replaces `layer.forward`, `step` is out of date."""
     return isinstance(layer, Layer) and layer.whole_pass not in vars(layer)
 
 
 def is_pointwise(layer: Any) -> bool:
-    return _follows_the_contract(layer) and layer.pointwise
+    return _has_a_valid_step(layer) and layer.pointwise
 
 
 def has_own_step(layer: Any) -> bool:
-    return _follows_the_contract(layer) and type(layer).step is not Layer.step
+    return _has_a_valid_step(layer) and type(layer).step is not Layer.step
 
 
 def run_step(layer: Any, xs: Array, state: Any, *more: Any, **options: Any) -> tuple[Array, Any]:
     """`layer.step(xs, state)`. A layer that holds other layers steps through them with this."""
-    if not _follows_the_contract(layer):
+    if not _has_a_valid_step(layer):
         method = layer.whole_pass if isinstance(layer, Layer) else "forward"
         return reread(layer, method, xs, state, *more, **options)
     if layer.pointwise:

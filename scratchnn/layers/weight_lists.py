@@ -45,7 +45,7 @@ class Collected:
 def _collects(layer: Any) -> bool:
     """False for a layer in the book's style, which keeps complete lists of its own."""
     is_a_layer_subclass = isinstance(getattr(type(layer), "params", None), Collected)
-    return is_a_layer_subclass and "params" not in vars(layer)
+    return is_a_layer_subclass and "params" not in vars(layer) and "grads" not in vars(layer)
 
 
 def own_lists(layer: Any) -> tuple[list[Array], list[Array]]:

@@ -20,6 +20,8 @@ from scratchnn.layers.stepping import carried_state
 from scratchnn.models.base import Model
 from scratchnn.models.inference import start_ids, step_function
 
+type Reader = Callable[[Any, Array], tuple[Array, Any]]  # like a Step, for T tokens at once
+
 
 class ChildrenInOrder:
     """The default `layers` of a language model: its attributes, in the order they were assigned."""
@@ -70,7 +72,7 @@ class LanguageModel(Model):
     def target_shape(self, xs: np.ndarray) -> tuple[int | str, ...]:
         return xs.shape[1:]
 
-    def new_reader(self) -> Step:
+    def new_reader(self) -> Reader:
         """Return a function (state, ids (N, T)) -> (scores (N, T, V), state) for decoding."""
         step = step_function(self)
 
@@ -112,7 +114,7 @@ class LanguageModel(Model):
         return ids[:sample_size]
 
 
-def _within_context(read: Callable[..., Any], context: int) -> Step:
+def _within_context(read: Reader, context: int) -> Reader:
     """When the context is full, forget everything and read the later half of the text again."""
 
     def read_on(state: Any, xs: Array) -> tuple[Array, Any]:

@@ -13,8 +13,10 @@ from scratchnn.models.language import LanguageModel
 class Rnnlm(LanguageModel):
     """An embedding, then recurrent layers, then the scores. `options` are `Architecture`'s.
 
-    It is stateful: each call continues the text of the last one, until `reset_state`. With
-    `tie_weights`, the output layer's matrix is the transpose of the embedding.
+    It is stateful: `forward`, `predict` and `generate` each continue the text of the last call,
+    until `reset_state`. A `Writer` does not use that state, and begins each text afresh.
+
+    With `tie_weights`, the output layer's matrix is the transpose of the embedding.
     """
 
     compiled = True

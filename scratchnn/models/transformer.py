@@ -25,8 +25,8 @@ class BlockList(Sequential):
 class TransformerLM(LanguageModel):
     """GPT-2's design: embedding and positions, then causal blocks, then the scores.
 
-    It carries nothing from one call to the next, so it knows at most `context` tokens. `options`
-    are those of `Blocks`.
+    It reads at most `context` tokens, because it has learned that many positions. Unlike an
+    `Rnnlm`, it carries no state from one `forward` to the next. `options` are those of `Blocks`.
     """
 
     compiled = True
@@ -56,7 +56,9 @@ class TransformerLM(LanguageModel):
         with inference_on_copy(self) as model:
             return LanguageModel.predict(model, xs)
 
-    step = LanguageModel.step  # this `predict` computes the same scores, so `step` still agrees
+    # A class that replaces `predict` gets the slow default `step`, which has no KV cache. This
+    # `predict` computes the same scores as its parent's, so we ask for the parent's `step` again.
+    step = LanguageModel.step
 
 
 class TransformerEncoder(Layer):

@@ -69,8 +69,11 @@ class Writer:
     # Writing
 
     def begin(self, prompt: str, n: int = 1, held_back: int = 0) -> tuple[Any, np.ndarray]:
-        """`n` rows of the state before the prompt's last token, or before `held_back` more; and
-        the prompt's ids."""
+        """Return the model's state after reading the prompt, in `n` rows, and the prompt's ids.
+
+        The last token is left unread, because sampling begins by feeding it to the model. So are
+        `held_back` more tokens before it.
+        """
         if len(prompt) > MAX_PROMPT:
             raise InputError(f"the prompt is over the limit of {MAX_PROMPT:,} characters")
         ids, _ = self.read(prompt)
