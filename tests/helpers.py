@@ -1,11 +1,13 @@
 """Small float64 layers, models and batches. The sizes all differ, so a swapped axis shows."""
 
 import gc
+import io
 import os
 import re
 import subprocess
 import sys
 import weakref
+import zipfile
 from importlib import import_module
 from pathlib import Path
 
@@ -128,3 +130,17 @@ QUOTED = r"<!-- from (\S+) -->\n```python\n(.*?)```"  # an excerpt of that file
 def blocks(page, language):
     text = re.sub(QUOTED, "", page.read_text("utf-8"), flags=re.S)
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
+def saved(folder, name, content):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()

@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from helpers import saved
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,12 +16,6 @@ def table(rows, **options):
     text = io.StringIO()
     csv.writer(text, **options).writerows(rows)
     return text.getvalue()
-
-
-def saved(folder, name, content):
-    path = folder / name
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
 
 
 @pytest.mark.parametrize(

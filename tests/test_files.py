@@ -1,26 +1,11 @@
 import gzip
-import io
-import zipfile
 
 import pytest
+from helpers import saved, zipped
 
 import scratchnn as nn
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.text import files
-
-
-def saved(folder, name, content):
-    path = folder / name
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def zipped(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def test_a_folder_leaves_out_what_is_not_text(tmp_path, capsys):

@@ -1,4 +1,5 @@
 import pytest
+from helpers import saved
 
 import scratchnn as nn
 from scratchnn.datasets.pairs import PairReader
@@ -16,12 +17,6 @@ def test_aligned_files_stay_aligned(tmp_path):
     fr = write(tmp_path / "a.fr", ["un", "deux", "trois\rde plus", ""])
     expected = [("one more", "un"), ("two", "deux"), ("three", "trois de plus")]
     assert PairReader().read([en, fr]) == {"train": expected}
-
-
-def saved(folder, name, content):
-    path = folder / name
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
 
 
 def test_aligned_files_and_what_is_dropped(tmp_path, capsys):

@@ -3,10 +3,9 @@ import gzip
 import io
 import json
 import unicodedata
-import zipfile
 
 import pytest
-from helpers import read_questions
+from helpers import read_questions, saved, zipped
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -76,20 +75,6 @@ def table(rows, **options):
     text = io.StringIO()
     csv.writer(text, **options).writerows(rows)
     return text.getvalue()
-
-
-def saved(folder, name, content):
-    path = folder / name
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def zipped(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 @pytest.mark.parametrize(
