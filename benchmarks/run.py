@@ -71,17 +71,9 @@ def serve(pipe: Connection, library: str, name: str, device: str) -> None:
 
 
 def send_peak_flops(pipe: Connection, device: str) -> None:
-    """The rate of NumPy's or CuPy's BLAS on a large square product."""
-    import scratchnn as nn
+    import peak  # here, so that the peers' processes do not load scratchnn
 
-    nn.set_device(device)
-    n, times = 8192 if device == "gpu" else 2048, []
-    a = nn.xp.random.random((n, n)).astype("float32")
-    for _ in range(10):
-        started = time.perf_counter()
-        float((a @ a)[0, 0])
-        times.append(time.perf_counter() - started)
-    pipe.send(2 * n**3 / min(times))
+    pipe.send(peak.gpu_peak() if device == "gpu" else peak.cpu_peak())
 
 
 def in_child(target: Callable[..., None], *args: Any) -> Connection:
@@ -134,8 +126,7 @@ def main() -> None:
     ratios: dict[str, list[float]] = {}
     for name in args.only:
         work, results = WORKLOADS[name], measure(warmed_up(name, args), args)
-        # Training is held against the fastest of the peers, and the rest against PyTorch.
-        peers = set(results) - {"scratchnn"} if work.trains else {"PyTorch"}
+        peers = set(results) - {"scratchnn"}
         ours = results["scratchnn"][0]
         ratio = min(results[peer][0] for peer in peers) / ours
         ratios.setdefault("training" if work.trains else "the rest", []).append(ratio)
