@@ -18,7 +18,8 @@ from scratchnn.backend.tape import by_numpy
 from scratchnn.backend.tracing import Symbol, UntraceableError, View
 lazy from scratchnn.backend.cpu.program import Program, stacked_products
 
-SMALL_TABLE = 256  # rows. Up to here, a product with one-hot rows is the faster way to add to them
+# For a table of up to this many rows, a product with one-hot vectors is faster than `add.at`.
+SMALL_TABLE = 256
 
 
 def matmul(a: Array, b: Array, *, out: Array | None = None) -> Array:
@@ -77,12 +78,12 @@ def _record_stack(function: None, call: Any, arrays: list[Array]) -> Runner:
 
 @fused
 def add(a: Array, b: Array) -> Array:
-    """`a + b`, on every core."""
+    """Return `a + b`. Unlike NumPy's addition, this uses every core."""
     return a + b
 
 
 def zeros_like(x: Array) -> Array:
-    """Unlike NumPy's, it takes up no memory until it is written to."""
+    """Unlike the result of `np.zeros_like`, this array uses no memory until it is written to."""
     return xp.zeros(x.shape, x.dtype, "F" if x.T.flags.c_contiguous else "C")
 
 
@@ -94,17 +95,21 @@ def concatenate(*parts: Array) -> Array:
         return by_numpy(np.concatenate, parts, -1)
     width, dtype = sum(x.shape[-1] for x in parts), np.result_type(*(x.dtype for x in parts))
     joined, start = xp.empty((*parts[0].shape[:-1], width), dtype), 0
-    for part in parts:  # CuPy's own may upload a table, which a graph cannot hold
+    for part in parts:  # CuPy's concatenate may copy from the host, which a graph forbids
         joined[..., start : start + part.shape[-1]] = part
         start += part.shape[-1]
     return joined
 
 
-_with_room: Any = weakref.WeakValueDictionary()  # sequences at the start of a longer buffer, by id
+# The sequences that are views of the start of a longer buffer, so that they can grow in place.
+_with_room: Any = weakref.WeakValueDictionary()
 
 
 def extended(sequence: Array, steps: Array) -> Array:
-    """Join (N, S, ...) and (N, T, ...) along time. It leaves room for the next call's steps."""
+    """Join (N, S, ...) and (N, T, ...) along time. A KV cache grows in this way.
+
+    The result has spare room after it, so the next call usually copies only the new steps.
+    """
     (N, S, *rest), length = sequence.shape, sequence.shape[1] + steps.shape[1]
     buffer = sequence.base if _with_room.pop(id(sequence), None) is sequence else None
     if buffer is None or buffer.shape[1] < length:
@@ -146,12 +151,12 @@ def _squares_by_row(arrays: Sequence[Array]) -> list[Array]:
 
 
 def may_be_true(condition: Array) -> bool:
-    """Whether any element is true, to skip needless work. A GPU is not asked: it would wait."""
+    """Whether any element is true. On a GPU we just say yes, because looking would make us wait."""
     return not isinstance(condition, np.ndarray | np.generic) or bool(condition.any())
 
 
 def rescale(arrays: Sequence[Array], factor: Array) -> None:
-    """Multiply in place; a factor of NaN gives zeros."""
+    """Multiply the arrays in place. If the factor is NaN, fill them with zeros."""
     if may_be_true(factor != 1):
         is_nan, factor = factor != factor, xp.asarray(factor, arrays[0].dtype)
         for array in arrays:
@@ -180,7 +185,7 @@ def _blas() -> Any:
 
 @contextlib.contextmanager
 def quiet_blas() -> Iterator[None]:
-    """For NumPy's linear algebra. Once woken, its threads keep their cores busy for long."""
+    """Run NumPy's BLAS on one thread, because its idle threads would take the cores from ours."""
     with _blas().limit(limits=1) if current.fuse and not current.gpu else contextlib.nullcontext():
         yield
 

@@ -113,10 +113,8 @@ def _describe(values: Sequence[Any], array_type: type, arrays: list[Array], key:
             key += value.shape, value.strides, value.dtype
         elif kind in CONSTANTS:
             key += kind, value
-        elif (
-            kind is FunctionType or kind is Fused
-        ):  # a notebook's autoreload gives a function new code
-            key += weakref.ref(value), value.__code__
+        elif kind is FunctionType or kind is Fused:
+            key += weakref.ref(value), value.__code__  # a notebook's autoreload replaces the code
         elif not (isinstance(value, NESTS) and _describe(value, array_type, arrays, key)):
             return False
     return True
@@ -150,7 +148,7 @@ def _are_compilable(arrays: list[Array]) -> bool:
 
 
 def is_debugging() -> bool:
-    """Then a breakpoint may be waiting in a cell. Colab always has a debugger attached."""
+    """Whether a debugger may want to stop in a cell. Colab always has one, so we ignore that."""
     is_watched = sys.gettrace() or sys.monitoring.get_tool(sys.monitoring.DEBUGGER_ID)
     return bool(is_watched) and not current.gpu and "google.colab" not in sys.modules
 
@@ -181,6 +179,7 @@ def on_symbols(function: Callable[..., Any], args: Any, symbols: list[Symbol]) -
 
 
 def _record(function: Any, args: Any, arrays: list[Array]) -> Runner:
+    """Trace the function, plan its work, and return a function that runs the plan."""
     trace = new_trace(arrays)
     views = [view_of(k, x.shape, strides_of(x)) for k, x in enumerate(arrays)]
     symbols = [trace.argument(view, x.shape) for view, x in zip(views, arrays, strict=True)]
@@ -203,7 +202,7 @@ def _record(function: Any, args: Any, arrays: list[Array]) -> Runner:
 
 
 def runner(plan: Plan, places: Any) -> Runner:
-    """`places` is the result, with each array's number in the plan in place of the array."""
+    """`places` is nested like the result, and holds the index of each array in the plan."""
     program = gpu_program.Program if current.gpu else cpu_program.Program
     run, pick = program(plan).run, _picker(places)
     return lambda arrays: pick(run(arrays))

@@ -16,7 +16,7 @@ type Instruction = tuple[Any, ...]  # its name, then the places of its operands 
 
 
 class Kernel(NamedTuple):
-    """For each element: run `code`. Its loads and writes name a view, and its numbers a number."""
+    """A loop that runs `code` for each element. The code refers to views and numbers by index."""
 
     rows: int
     columns: int
@@ -35,7 +35,7 @@ class Product(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """Of each row. A GPU leaves this to CuPy; on the CPU it is a part of a kernel."""
+    """The sum or maximum of each row, on a GPU. On the CPU, a kernel computes those itself."""
 
     name: str
     out: View
@@ -65,15 +65,15 @@ class Plan:
 
 
 class Planner:
-    """`stages` puts each node of `results` into its view."""
+    """Works out the `stages` that compute each node of `results` and store it in its view."""
 
     def __init__(
         self, plan: Plan, nodes: Sequence[Node], results: list[tuple[int, View]], gpu: bool
     ) -> None:
         self.plan, self.nodes, self.gpu = plan, nodes, gpu
         self.level = functools.cache(self._level)
-        self.homes: dict[int, View] = {}  # where a node's value will be
-        self.stored: dict[int, int] = {}  # and the level whose stages put it there
+        self.homes: dict[int, View] = {}  # where in memory each node's value will be
+        self.stored: dict[int, int] = {}  # the level at which each value is stored there
         self.writes: dict[tuple[int, int, int], list[tuple[str, int, View]]] = {}  # by kernel
         self.others: list[tuple[int, Stage]] = []
         self.old_reads: list[tuple[float, View]] = []  # when the arguments are read
@@ -102,7 +102,7 @@ class Planner:
         return self.level(place) - (self.nodes[place].name == "join")
 
     def _settle(self, place: int, view: View) -> list[tuple[int, View]]:
-        """Make `view` the node's home. Returns what cannot be computed there, but is copied."""
+        """Have the node computed straight into `view`. Return the values that must be copied."""
         name, operands, *_ = self.nodes[place]
         if name == "T":
             raise UntraceableError("a transpose is returned")
@@ -115,6 +115,7 @@ class Planner:
         return copies
 
     def _in_memory(self, place: int) -> View:
+        """Make sure that some stage stores the node's value, and return where it is stored."""
         name, operands, rows, columns, detail = self.nodes[place]
         if name == "view":
             return detail
@@ -168,6 +169,7 @@ class Planner:
                 self._in_memory(current)
 
     def _kernel(self, key: tuple[int, int, int]) -> Kernel:
+        """Write the code of the kernel for one level and shape. It loads, computes, then stores."""
         level, code, views, numbers = key[0], list[Instruction](), list[View](), list[float]()
 
         @functools.cache
@@ -191,7 +193,7 @@ class Planner:
         return Kernel(*key[1:], tuple(code), views, numbers)
 
     def _check_reads(self) -> None:
-        """The trace reads an argument's old values, so that has to come before any write to it."""
+        """Refuse a plan that would overwrite an argument before it has finished reading it."""
         writes = [(key[0], x) for key, each in self.writes.items() for *_, x in each]
         for when, view in [*writes, *((level + 0.5, x.out) for level, x in self.others)]:  # type: ignore[union-attr]
             for then, read in self.old_reads if view.array in self.plan.written else ():

@@ -48,7 +48,7 @@ def scan(
 
 
 class _ByStep:
-    """A sequence of things that are not arrays."""
+    """Holds one Python object for each time step, and is indexed like an array, by [:, t]."""
 
     def __init__(self, items: list[Any]) -> None:
         self.items, self.shape = items, (None, len(items))
@@ -58,7 +58,7 @@ class _ByStep:
 
 
 def _stacked(items: list[Any]) -> Any:
-    """One item for each step -> the same nesting, with arrays that have a time axis."""
+    """Join the outputs of all the steps. Each array in them gains a time axis."""
     first, is_one_kind = items[0], len(set(map(type, items))) == 1
     if is_one_kind and type(first) in (tuple, list) and len(set(map(len, items))) == 1:
         return type(first)(_stacked(list(parts)) for parts in zip(*items, strict=True))
@@ -71,6 +71,7 @@ def _stacked(items: list[Any]) -> Any:
 
 
 def _record(step: Any, call: Any, arrays: list[Array]) -> Runner:
+    """Trace one step, and plan a loop in which each view moves on by one time step per round."""
     reverse, state, sequences, fixed = call
     trace, states, timed = new_trace(arrays), leaves(state), leaves(sequences)
     axes = [getattr(x, "ndim", 0) for x in states + timed]
@@ -90,7 +91,7 @@ def _record(step: Any, call: Any, arrays: list[Array]) -> Runner:
     for k, x in enumerate(arrays):
         is_a_sequence = len(states) <= k < len(axes)
         view = (in_time if is_a_sequence else view_of)(k, x.shape, strides_of(x))
-        if k < len(states):  # it gets two buffers, which take turns to be read and to be written
+        if k < len(states):  # a state has two buffers: a step reads one and writes the other
             (N, H), first = x.shape, trace.argument(view, x.shape)
             view = View(plan.new_array(2, N, H), N, H, H, flip=N * H)
             next_views.append(view._replace(offset=N * H, flip=-N * H))

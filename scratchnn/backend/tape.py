@@ -1,7 +1,8 @@
-"""The CPU's kind of graph: the back end's calls in one decoding step, to be made again.
+"""A tape records the back end's calls in one decoding step, as a CUDA graph does on a GPU.
 
 With a batch of one, the layers' Python takes longer than their arithmetic. A tape repeats only the
-arithmetic, on the same memory. It is thrown away if any array came from somewhere else.
+arithmetic, on the same memory. It is discarded if the step uses an array that is not an input, a
+weight or the result of a recorded call, because a replay would not update that array.
 """
 
 import contextlib
@@ -27,7 +28,7 @@ class Tape:
     def __init__(self, inputs: list[np.ndarray], weights: Sequence[np.ndarray]) -> None:
         self.calls: list[Callable[[], None]] = []
         self.known = {id(_owner(x)) for x in weights}
-        self.arrays: list[np.ndarray] = []  # the calls know them only by their addresses
+        self.arrays: list[np.ndarray] = []  # kept alive, since the calls hold only addresses
         self.is_whole, self.size = True, 0
         self.note(lambda: None, [], inputs)
 
@@ -44,7 +45,7 @@ class Tape:
         return all(id(_owner(x)) in self.known for x in values if isinstance(x, np.ndarray))
 
     def record(self, function: Callable[..., Any], args: Any) -> Any:
-        """The function's result, or None if the tape could not give it again."""
+        """Run the function and return its result, or None if a replay would not be right."""
         token = _tape.set(self)
         try:
             result = function(*args)

@@ -1,4 +1,4 @@
-"""Running a function on symbols in place of arrays, to write down what it would do to them.
+"""Tracing: we call a function with symbols in place of arrays, and record what it does to them.
 
 The record is a list of nodes. Each node is a matrix: an array's last axis gives its columns, and
 all the other axes together give its rows. A node names its operands by their places in the list.
@@ -18,7 +18,7 @@ ELEMENTWISE = COMPARISONS | {
 
 
 class UntraceableError(Exception):
-    """The function does something that has no translation. It will be run as it is."""
+    """The function does something that we cannot compile, so it will run as plain NumPy."""
 
 
 class View(NamedTuple):
@@ -45,7 +45,7 @@ class View(NamedTuple):
 
 
 def view_of(array: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> View:
-    """An array as a matrix. Its leading axes have to lie evenly in memory."""
+    """View an array as a matrix, by merging its leading axes. Its rows must be evenly spaced."""
     *leading, (columns, across) = [(1, 1), *zip(shape, strides, strict=True)]
     rows, down = 1, columns
     for size, stride in reversed(leading):
@@ -70,7 +70,7 @@ class Trace:
         self._places: dict[Node, int] = {}
 
     def add(self, *fields: Any) -> int:
-        """The node's place. What has been computed already is not computed again."""
+        """Add a node and return its place. An equal node is reused, so it is computed only once."""
         node = Node(*fields)
         if self._places.setdefault(node, len(self.nodes)) == len(self.nodes):
             self.nodes.append(node)
@@ -82,12 +82,12 @@ class Trace:
     def symbol(self, value: Any) -> Symbol:
         if isinstance(value, Symbol) and value.trace is self:
             return value
-        if type(value) in (int, float, self.dtype.type):  # any other would change NumPy's type
+        if type(value) in (int, float, self.dtype.type):  # other types would change the dtype
             return Symbol(self, self.add("number", (), 1, 1, float(value).hex()), ())
         raise UntraceableError("it uses an array that is not one of its arguments")
 
     def columns(self, place: int, start: int, count: int) -> int:
-        """A slice of a sum is the sum of the slices, and so on down to the arrays."""
+        """Slice a node's columns. We slice its operands instead, so no other column is computed."""
         name, operands, rows, columns, detail = self.nodes[place]
         if columns in (1, count):
             return place
@@ -106,7 +106,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __init__(self, trace: Trace, place: int, shape: tuple[int, ...]) -> None:
         self.trace, self.place, self.shape = trace, place, shape
         self.dtype, self.ndim = trace.dtype, len(shape)
-        self.is_shared = False  # it is a view or has one, so a write would have to change both
+        self.is_shared = False  # True if another symbol is a view of the same memory
 
     @property
     def node(self) -> Node:
@@ -179,7 +179,7 @@ class Symbol(NDArrayOperatorsMixin):
         return self._viewed(self._new("T", [self], (columns, rows)))
 
     def join(self, *others: Any) -> Symbol:
-        """Side by side."""
+        """Concatenate along the last axis."""
         parts = [self, *map(self.trace.symbol, others)]
         if any(not x.shape or x.shape[:-1] != self.shape[:-1] for x in parts):
             raise UntraceableError("the parts differ in their rows")
@@ -222,7 +222,7 @@ def _elementwise(name: str, operands: list[Symbol]) -> Symbol:
     if any(x.node.rows not in (1, math.prod(shape[:-1])) for x in operands):
         raise UntraceableError("only one row, or one column, can be broadcast")
     if name == "add" and operands[0].trace.adds_in_products:
-        for x, y in (operands, operands[::-1]):  # a product can start from y, and not from zero
+        for x, y in (operands, operands[::-1]):  # a @ b + y becomes one product node
             is_product = x.node.name == "matmul" and len(x.node.operands) == 2
             is_in_memory = y.node.name in ("view", "matmul") and y.shape[-1:] == shape[-1:]
             if is_product and is_in_memory and x.shape == shape:

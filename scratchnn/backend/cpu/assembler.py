@@ -39,7 +39,7 @@ class Value:
         return self.code.emit(truth if "cmp" in name else self.kind, f"{name} {a}, {b.name}")
 
     def __getitem__(self, index: Any) -> Value:
-        """The integer at that place in a table."""
+        """Load the integer at that index of the table that this address points to."""
         return self.code.load("i64", self + 2 * index)
 
     def to(self, kind: str, how: str = "bitcast") -> Value:
@@ -109,7 +109,7 @@ class Code:
         return self.emit(a.kind, f"select {condition}, {a}, {b}")
 
     def least(self, a: Any, b: Any) -> Any:
-        """If either is NaN, `a`."""
+        """Return the smaller value, or `a` if either is NaN."""
         return self.select(a > b, b, a)
 
     def most(self, a: Any, b: Any) -> Any:
@@ -139,7 +139,7 @@ class Code:
     # Vectors
 
     def shuffle(self, a: Value, b: Value, lanes: Any) -> Any:
-        """Those lanes of a and b, numbered as if the two were joined."""
+        """Pick those lanes from a and b, which are numbered as if the two were joined."""
         chosen = ", ".join(f"i32 {lane}" for lane in lanes)
         return self.emit(a.kind, f"shufflevector {a}, {b}, {self.integers} <{chosen}>")
 
@@ -149,13 +149,13 @@ class Code:
         return self.shuffle(first, first, [0] * self.lanes)
 
     def first_lanes(self, count: Value) -> Any:
-        """A mask."""
+        """Return a mask that is true in the first `count` lanes."""
         numbers = ", ".join(f"i32 {lane}" for lane in range(self.lanes))
         limit = self.broadcast(self.least(count, self.lanes).to("i32", "trunc"))
         return limit > Value(self, self.integers, f"<{numbers}>")
 
     def fold(self, x: Value, combine: Callable[[Any, Any], Any]) -> Any:
-        """All the lanes into one float, by halves."""
+        """Reduce a vector to one float, by combining its two halves again and again."""
         for half in (8, 4, 2, 1):
             if half < self.lanes:
                 x = combine(x, self.shuffle(x, x, [lane ^ half for lane in range(self.lanes)]))

@@ -58,7 +58,7 @@ def _kernel(code: Code, arguments: list[Any], instructions: tuple[Instruction, .
 
 
 def kernel_call(machine: Machine, kernel: Kernel, rows_each: int) -> Call:
-    """The kernel, cut into parts of `rows_each` rows."""
+    """Compile the kernel, and cut its work into parts of `rows_each` rows."""
     if any(view.columns > 1 and view.across != 1 for view in kernel.views):
         raise UntraceableError("the elements of an array's row are not side by side in memory")
     if any(name == "power" for name, *_ in kernel.code):
@@ -73,7 +73,7 @@ def kernel_call(machine: Machine, kernel: Kernel, rows_each: int) -> Call:
 
 
 def along_memory(kernel: Kernel) -> Kernel:
-    """The same kernel on the transposes, if that is how its arrays lie, as a tied weight does."""
+    """If the arrays are stored by columns, as a tied weight is, run on their transposes instead."""
     is_flipped = all(
         view.rows == view.columns == 1 or (view.down == 1 < view.across and view[1:3] == kernel[:2])
         for view in kernel.views

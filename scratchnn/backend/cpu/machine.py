@@ -42,14 +42,14 @@ def object_code(source: str, machine: Machine) -> bytes:
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
     passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()  # variables into registers
+    passes.add_sroa_pass()  # this moves variables into registers
     passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
     return bytes(target.emit_object(module))
 
 
 @functools.cache
 def _engine() -> Any:
-    """It holds the machine code, for as long as the process lives."""
+    """Return LLVM's engine, which holds the machine code for as long as the process lives."""
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target(this_machine()))
 
 
@@ -61,7 +61,7 @@ if sys.platform != "win32":  # a fork waits for the compiler, so the child never
 
 
 def load(source: str, machine: Machine) -> int:
-    """The address of the function that `source` calls @function."""
+    """Compile `source`, or find it in the cache, and return the address of its @function."""
     name = (
         "f" + hashlib.sha256(f"{llvmlite.__version__}{machine}{source}".encode()).hexdigest()[:32]
     )

@@ -10,7 +10,7 @@ DATA_FIELD = object.__basicsize__  # where NumPy's C interface has an array's ad
 
 
 def aligned(shape: tuple[int, ...], dtype: str = "f") -> np.ndarray:
-    """Empty, and starting on a cache line. A vector across two lines is slower to load."""
+    """Return an empty array that starts on a cache line. A vector across two lines loads slowly."""
     size = math.prod(shape)
     memory = np.empty(size + LINE, dtype)
     start = -ctypes.c_size_t.from_address(id(memory) + DATA_FIELD).value // 4 % LINE

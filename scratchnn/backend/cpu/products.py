@@ -1,4 +1,4 @@
-"""Matrix products, on the same threads as the kernels, since BLAS's would fight with ours.
+"""Matrix products. We do not call BLAS, because its threads would compete with ours for the cores.
 
 This file chooses among the routines of tiles.py, and fills in their tables.
 """
@@ -28,18 +28,18 @@ def _is_transposed(x: View) -> bool:
     if x.across == 1 or x.columns == 1:
         return False
     if (x.down != 1 and x.rows > 1) or x.across < 1:
-        raise UntraceableError("a matrix has neither its rows nor its columns in runs")
+        raise UntraceableError("neither the rows nor the columns of a matrix are contiguous")
     return True
 
 
 def upright(product: Product) -> Product:
-    """With a result whose rows are runs in memory:  out.T = b.T @ a.T."""
+    """If the result is stored by columns, compute out.T = b.T @ a.T, which is stored by rows."""
     out, a, b, start = product
     return Product(out.T, b.T, a.T) if _is_transposed(out) and not start else product
 
 
 def packing_call(machine: Machine, plan: Plan, b: View, columns_each: int) -> tuple[Call, View]:
-    """The call that packs all of b, and where it puts it."""
+    """Return the call that packs all of b into panels, and the view that holds them."""
     depth, is_transposed = rounded_up(b.rows, machine.lanes), _is_transposed(b)
     packed = plan.new_matrix(rounded_up(b.columns, panel_width(machine)), depth)
     operands = [Operand(b, 0, columns_each * b.across), Operand(packed, 0, columns_each * depth)]
@@ -55,12 +55,12 @@ def product_call(
     columns_each: int,
     packed: View | None = None,
 ) -> Call:
-    """The product, cut into parts. `columns_each` is whole panels, or all the columns."""
+    """Cut the product into parts. `columns_each` must be whole panels, or all the columns."""
     out, a, b, start = product
     if (a.rows, a.columns, b.columns) != (out.rows, b.rows, out.columns):
         raise ValueError("the matrices of a product do not fit")
     if _is_transposed(out) or (start and _is_transposed(start)):
-        raise UntraceableError("a result, and what is added to it, need their rows in runs")
+        raise UntraceableError("a product's result, and what is added to it, need contiguous rows")
     if columns_each % panel_width(machine) and columns_each < out.columns:
         raise ValueError("a part has to be whole panels")
     K, width, is_short = a.columns, panel_width(machine), out.rows <= TILE_ROWS

@@ -21,8 +21,9 @@ from scratchnn.backend.planning import Kernel, Plan, Product, Stage
 from scratchnn.backend.tape import current_tape
 from scratchnn.backend.tracing import UntraceableError, View
 
-KERNEL_PART = 1 << 14  # elements: enough to be worth handing out, and few enough for the cache
-PRODUCT_PART = 1 << 18  # multiplications that are worth handing out
+# Giving work to another thread takes time, so a part should be at least about this large.
+KERNEL_PART = 1 << 14  # elements; that is also few enough to stay in the cache
+PRODUCT_PART = 1 << 18  # multiplications
 
 
 class Program:
@@ -65,7 +66,7 @@ class Program:
         return b.array < self.plan.arguments and not b.step
 
     def _packing(self) -> list[Job]:
-        """A loop packs its weights before it starts."""
+        """Return the jobs that pack a loop's weights into panels, once, before its first step."""
         jobs = []
         for stage in self.plan.stages if self.plan.steps > 2 else ():
             if (
@@ -92,7 +93,7 @@ class Program:
         N, weights = rows.pop(), sum(x.b.rows * x.b.columns for x in products)
         parts = min(self.threads, N // 4, N * weights * self.plan.steps // PRODUCT_PART)
         if weights > PRODUCT_PART // 4 and parts < self.threads:
-            return None  # too few rows to go round: each step's products are cut by columns instead
+            return None  # there are too few rows for the threads, so we cut products by columns
         each = math.ceil(N / max(parts, 1))
         calls = [
             product_call(self.machine, stage, each, stage.out.columns, self.packed[stage.b])
@@ -103,7 +104,7 @@ class Program:
         return _job(calls, self.plan.steps)
 
     def _one_by_one(self, stages: list[Stage]) -> list[Job]:
-        """A job for each product. Neighbouring kernels share one, to keep rows in the cache."""
+        """Make a job for each product. Neighbouring kernels share one, to keep rows in cache."""
         jobs = []
         if len(stages) == 1 and isinstance(stages[0], Kernel):
             stages = [along_memory(stages[0])]
@@ -146,7 +147,7 @@ def _job(calls: list[Call], steps: int = 1) -> Job:
 
 
 def stacked_products(product: Product, stack: Any, moves: list[Any]) -> Job:
-    """A grid of whole products. `moves` has the strides along `stack` of out, a and b."""
+    """Return a job for a stack of products. `moves` holds the stack's strides in out, a and b."""
     M, N = product.out.rows, product.out.columns
     call = product_call(this_machine(), product, M, N)
     operands = [

@@ -1,4 +1,4 @@
-"""Sharing work among the cores.
+"""The thread pool, which shares work among the cores.
 
 A job is a few calls, repeated for some time steps, and cut into a grid of parts that need nothing
 from one another. Each thread takes the next part that is left, the caller too. So no one waits for
@@ -20,10 +20,11 @@ from scratchnn.backend.tracing import View
 
 ROUTINE = "ppiip"  # a call gets: its operands' addresses, its table, rows, columns, and scratch
 MAX_OPERANDS = 512
-SCRATCH = 1 << 17  # floats, for each thread
-PATIENCE = 1500  # a helper looks for work so many times, for a millisecond or two, and then sleeps
+SCRATCH = 1 << 17  # each thread has this many floats of working memory
+PATIENCE = 1500  # an idle helper thread looks for work this many times (1 or 2 ms), then sleeps
 
-# The threads talk through a board of integers. Those that change apart are a cache line apart.
+# The threads share an array of integers, the board. These are its indices. Numbers that different
+# threads write are in different cache lines, so that the threads do not slow each other down.
 BUSY, LEFT, JOB, ARRAYS, TIME, UNFINISHED, DO_PART, YIELD = 0, 8, 9, 10, 11, 16, 24, 25
 
 
@@ -35,7 +36,7 @@ class Operand(NamedTuple):
 
 class Call(NamedTuple):
     function: int
-    rows: tuple[int, int]  # in all, and in a part
+    rows: tuple[int, int]  # the total, and the number in one part
     columns: tuple[int, int]
     operands: list[Operand]
     table: list[int]
@@ -47,7 +48,7 @@ class Job(NamedTuple):
     steps: int = 1
 
     def encoded(self) -> list[int]:
-        """As the machine code reads it. A job and a call both begin with their length."""
+        """Encode the job as integers for the machine code. Each record starts with its length."""
         words = [self.grid[0] * self.grid[1], self.grid[1], self.steps, len(self.calls)]
         for function, rows, columns, operands, table in self.calls:
             call = [function, *rows, *columns, len(operands)]
@@ -83,7 +84,7 @@ def _read(code: Code, board: Any, place: int) -> Any:
 
 
 def _change(code: Code, how: str, board: Any, place: int, value: Any) -> Any:
-    """In one go that no other thread can come between. Returns the old value."""
+    """Change a number on the board atomically, and return its old value."""
     return code.emit("i64", f"atomicrmw {how} {board + 2 * place}, {code.integer(value)} acq_rel")
 
 
@@ -179,7 +180,7 @@ class Pool(threading.local):
         self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_char_p] * 2, *addresses)(_run(this_machine()))
 
     def run(self, program: bytes, arrays: bytes, helpers: int) -> None:
-        """ctypes lets go of Python's lock for the length of the call."""
+        """Run a program. ctypes releases the GIL during the call, so other Python threads go on."""
         if len(self.helpers) - len(self.asleep) < helpers:
             self._wake(helpers)
         self._run(program, arrays, *self.addresses)
@@ -208,4 +209,4 @@ class Pool(threading.local):
 
 pool = Pool()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=Pool.forget_helpers)  # a child has no threads
+    os.register_at_fork(after_in_child=Pool.forget_helpers)  # a fork copies no threads

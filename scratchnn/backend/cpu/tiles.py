@@ -1,8 +1,10 @@
 """The machine code of a matrix product.
 
-The heart is a tile of the result, up to 6 rows by a few vectors, that stays in registers while
-a's columns and b's rows go by. It is fastest if b is first packed into panels as wide as the tile,
-so that it is read from one end to the other. A loop through time packs its weights only once.
+The result is computed one tile at a time. A tile has up to 6 rows and is a few vectors wide, so it
+stays in registers while we add up its terms.
+
+That is fastest if b is first packed: copied into panels as wide as a tile, which can be read from
+one end to the other. A loop through time packs its weights only once.
 """
 
 from typing import Any
@@ -13,8 +15,8 @@ from scratchnn.backend.cpu.memory import LINE
 from scratchnn.backend.cpu.threads import ROUTINE
 
 TILE_ROWS = 6
-DEPTH, WIDTH = 256, 256  # of the block of b that is used at one time: it fits in the L2 cache
-STREAMS = 8  # rows of a b that is not packed, to be read side by side
+DEPTH, WIDTH = 256, 256  # b is used in blocks of this size, which fit in the L2 cache
+STREAMS = 8  # if b is not packed, we read this many of its rows at a time
 
 
 def tile_vectors(machine: Machine) -> int:
@@ -56,7 +58,7 @@ def strip(code: Code, arguments: list[Any], height: int, rest: int) -> None:
 
 @native("piiip")
 def pack_block(code: Code, arguments: list[Any], is_transposed: bool) -> None:
-    """b, (K, columns) -> panels, each of K rows. K is rounded up to whole vectors."""
+    """Copy b, (K, columns), into panels of K rows. K is rounded up to a whole number of vectors."""
     b, stride, K, columns, out = arguments
     lanes, width, depth = code.lanes, panel_width(code.machine), rounded_up(K, code.lanes)
     if not is_transposed:
@@ -73,7 +75,7 @@ def pack_block(code: Code, arguments: list[Any], is_transposed: bool) -> None:
         target = out + ((j - j % width) * depth + j % width)
         for k, (mask,) in code.by_vectors(K):
             square = [code.load(code.vector, source + k, mask) for source in sources]
-            for s in (s for s in (8, 4, 2, 1) if s < lanes):  # swap ever smaller corners
+            for s in (s for s in (8, 4, 2, 1) if s < lanes):  # these shuffles transpose it
                 low = [lanes + n - s if n & s else n for n in range(lanes)]
                 square = [
                     code.shuffle(square[n & ~s], square[n | s], [lane + (n & s) for lane in low])
@@ -106,7 +108,7 @@ def by_blocks(code: Code, arguments: list[Any]) -> None:
         strips, done = rounded_up(rows, TILE_ROWS) // TILE_ROWS, Variable(code.integer(0))
         with code.loop(strips) as count:
             i = done.get()
-            height = (rows - i) // (strips - count)  # all about equally high
+            height = (rows - i) // (strips - count)  # the strips get nearly equal heights
             done.set(i + height)
             source, copy = a + (i * a_down + k * a_across), scratch + DEPTH * WIDTH
             with code.when(a_across > 1):  # a transpose: gather the strip's columns first

@@ -56,7 +56,7 @@ def load_library() -> Any:
 
 class _Handle:
     def __init__(self, cupy: Any, thread: int) -> None:
-        """Each thread has its own, since a handle holds the stream."""
+        """Each thread has its own handle, because a handle remembers the current stream."""
         self.library, self.pointer = load_library(), c_void_p()
         _check(self.library.cublasCreate_v2(byref(self.pointer)))
         self.workspace = cupy.empty(WORKSPACE_BYTES, "uint8")
@@ -105,7 +105,7 @@ def gemm(a: Any, b: Any, out: Any) -> None:
 
 
 def multiply(a: Matrices, b: Matrices, c: Matrices, dtype: Any) -> None:
-    """The same, for memory that has a `layout`."""
+    """Compute c = a @ b, for matrices that cuBLAS can read without a copy."""
     import cupy
 
     (m, k), n, stack = a.shape[-2:], b.shape[-1], c.shape[:-2]

@@ -9,11 +9,11 @@ from typing import Any
 from scratchnn.backend.device import xp
 from scratchnn.backend.nested import map_arrays
 
-SPARE_BYTES = 1 << 30  # of freed memory, that CuPy may keep beside the graphs'
+SPARE_BYTES = 1 << 30  # CuPy may keep this much freed memory, besides what the graphs use
 
 
 def _lasting_allocator() -> Callable[[int], Any]:
-    """A pool that runs short gives its free blocks back. These stay for as long as it lives."""
+    """A pool that is short of memory releases its free blocks. We keep them: graphs use them."""
     blocks = []
 
     def allocate(size: int) -> Any:
@@ -25,7 +25,7 @@ def _lasting_allocator() -> Callable[[int], Any]:
 
 @contextlib.contextmanager
 def _no_collection() -> Iterator[None]:
-    """So that no old graph or pool is torn down in the middle of a recording."""
+    """Pause the garbage collector, so that it destroys no old graph during a recording."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -43,7 +43,7 @@ class GraphRecorder:
         self.stream = xp.cuda.Stream(non_blocking=True)
 
     def record(self, function: Callable[..., Any], args: Any) -> tuple[Any, Any, Any] | None:
-        """The graph, its inputs and its outputs. Nothing is run, so a failure does no harm."""
+        """Return the graph, its inputs and its outputs. Nothing runs, so a failure does no harm."""
         if xp.get_default_memory_pool().free_bytes() > SPARE_BYTES:
             xp.get_default_memory_pool().free_all_blocks()  # the first call's temporaries
         inputs = map_arrays(lambda array: xp.empty(array.shape, array.dtype), args)
@@ -53,7 +53,7 @@ class GraphRecorder:
                 outputs = function(*inputs)
                 return self.stream.end_capture(), inputs, outputs
             except Exception as error:
-                with contextlib.suppress(Exception):  # a spoilt recording reports that as it ends
+                with contextlib.suppress(Exception):  # ending a failed recording raises again
                     self.stream.end_capture()
                 if isinstance(error, MemoryError):
                     raise

@@ -32,7 +32,7 @@ class Program:
         if isinstance(stage, Product):
             views = stage.a, stage.b, stage.out
             if not all(cublas.layout(x[1:3], x[3:5], 1) for x in views):
-                raise UntraceableError("cuBLAS needs a matrix's rows or its columns in runs")
+                raise UntraceableError("cuBLAS needs contiguous rows or contiguous columns")
 
             def multiply(arrays: list[Array], t: int) -> None:
                 a, b, out = (
