@@ -8,6 +8,7 @@ import sys
 import threading
 import weakref
 
+import ml_dtypes
 import numpy as np
 import pytest
 from helpers import (
@@ -101,6 +102,47 @@ def test_products_of_several_blocks(lanes, compiled, shape, layout):
     a, b = laid_out(layout, *shape[:2]), laid_out(layout, *shape[1:])
     assert_close(nn.matmul(a, b), a.astype(float) @ b, 2e-4)
     assert compiled and all(attempt.run for attempt in compiled)
+
+
+@with_fixture
+@given(sizes, sizes, sizes, st.booleans(), st.sampled_from([np.float16, ml_dtypes.bfloat16]))
+def test_16_bit_weights_are_widened_exactly(lanes, compiled, m, k, n, transposed, dtype):
+    a, b = normal(m, k), normal(n, k).astype(dtype).T if transposed else normal(k, n).astype(dtype)
+    assert_close(nn.matmul(a, b), a.astype(float) @ b.astype(float), 1e-4)
+    assert np.array_equal(nn.matmul(np.eye(k, dtype="f"), b), b.astype("f"))
+    assert compiled and all(attempt.run for attempt in compiled)
+
+
+def test_other_work_on_16_bit_arrays_is_left_to_numpy(lanes):
+    x, half = normal(8, 8), normal(8, 8).astype("e")
+    for function in (lambda x, h: x + h * h, lambda x, h: h @ h + x, lambda x, h: x @ x + h):
+        assert np.array_equal(nn.fused(function)(x, half), function(x, half))
+
+
+def masked(x, mask, scale):
+    return nn.softmax(np.where(mask, x * np.exp(scale), -1e30)) * mask
+
+
+@with_fixture
+@given(st.tuples(*[st.sampled_from([2, 3, 5])] * 3, sizes), *[st.tuples(*[st.booleans()] * 4)] * 2)
+def test_masks_and_broadcasting_along_any_axes(lanes, shape, first, second):
+    mask, scale = (normal(*np.where(kept, shape, 1)) for kept in (first, second))
+    arrays = normal(*shape), mask > 0, scale
+    assert_close(nn.fused(masked)(*arrays), masked(*arrays), 1e-5)
+
+
+@pytest.mark.parametrize("mask_shape", [(5, 7), (2, 1, 1, 7), (3, 1, 7)])
+def test_attentions_masks_are_compiled(compiled, mask_shape):
+    nn.fused(masked)(normal(2, 3, 5, 7), normal(*mask_shape) > 0, normal(5, 1))
+    assert compiled[0].run
+
+
+def test_on_a_mac_numpy_does_the_large_products_outside_time_loops(compiled, monkeypatch):
+    monkeypatch.setattr(program, "HAS_ACCELERATE", True)
+    layer, xs = nn.TimeLSTM.from_sizes(64, 128), normal(32, 5, 64)
+    fast, plain = both_ways(lambda: [layer.backward(layer.forward(xs)), *layer.grads])
+    assert_all_close(fast, plain, 1e-4)
+    assert all(scans(compiled)) and [x.run for x in compiled if x.name == "affine"] == [None]
 
 
 def mixed(a, b, row, column):

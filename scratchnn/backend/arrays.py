@@ -11,7 +11,14 @@ lazy from threadpoolctl import ThreadpoolController
 
 from scratchnn.backend import processes
 from scratchnn.backend.device import Array, current, xp
-from scratchnn.backend.fusion import Programs, Runner, fused, new_trace, strides_of
+from scratchnn.backend.fusion import (
+    Programs,
+    Runner,
+    fused,
+    new_trace,
+    require_one_type,
+    strides_of,
+)
 from scratchnn.backend.gpu import cublas
 from scratchnn.backend.planning import Plan, Product
 from scratchnn.backend.tape import by_numpy
@@ -63,6 +70,7 @@ _stack_programs = Programs()
 
 
 def _record_stack(function: None, call: Any, arrays: list[Array]) -> Runner:
+    require_one_type(arrays)
     trace, (a, b) = new_trace(arrays), call
     if len(arrays) != 2 or a.ndim > 4 or a.shape[:-2] != b.shape[:-2] or a.shape[-1] != b.shape[-2]:
         raise UntraceableError("these are not two stacks of matrices that fit")

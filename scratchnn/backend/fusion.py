@@ -20,6 +20,7 @@ from scratchnn.backend.processes import world
 from scratchnn.backend.tape import by_numpy
 from scratchnn.backend.tracing import (
     COMPARISONS,
+    ITEM_SIZES,
     Symbol,
     Trace,
     UntraceableError,
@@ -140,9 +141,13 @@ def _report(name: str, reason: str) -> None:
 
 
 def _are_compilable(arrays: list[Array]) -> bool:
-    """They must all be float32, or on a GPU all float64, and be neither empty nor misaligned."""
-    dtypes = {array.dtype for array in arrays}
-    if len(dtypes) != 1 or dtypes.pop() not in ("f", "d" if current.gpu else "f"):
+    """The CPU computes in float32, and can also read masks and 16-bit weights.
+
+    On a GPU the arrays must all be float32, or all float64. None may be empty or misaligned.
+    """
+    names = {str(array.dtype) for array in arrays}
+    is_known = "float32" in names and names.issubset(ITEM_SIZES)
+    if not (names in ({"float32"}, {"float64"}) if current.gpu else is_known):
         return False
     return not any(x.size == 0 or any(step % x.itemsize for step in x.strides) for x in arrays)
 
@@ -154,7 +159,13 @@ def is_debugging() -> bool:
 
 
 def new_trace(arrays: list[Array]) -> Trace:
-    return Trace(arrays[0].dtype, adds_in_products=not current.gpu)
+    dtype = max((x.dtype for x in arrays), key=lambda dtype: dtype.itemsize)
+    return Trace(dtype, adds_in_products=not current.gpu)
+
+
+def require_one_type(arrays: list[Array]) -> None:
+    if len({x.dtype for x in arrays}) > 1:
+        raise UntraceableError("its arrays are of different types")
 
 
 def strides_of(array: Array) -> tuple[int, ...]:
@@ -181,12 +192,16 @@ def on_symbols(function: Callable[..., Any], args: Any, symbols: list[Symbol]) -
 def _record(function: Any, args: Any, arrays: list[Array]) -> Runner:
     """Trace the function, plan its work, and return a function that runs the plan."""
     trace = new_trace(arrays)
-    views = [view_of(k, x.shape, strides_of(x)) for k, x in enumerate(arrays)]
+    views = [
+        view_of(k, x.shape, strides_of(x))._replace(element=str(x.dtype))
+        for k, x in enumerate(arrays)
+    ]
     symbols = [trace.argument(view, x.shape) for view, x in zip(views, arrays, strict=True)]
+    before = [x.place for x in symbols]
     result = on_symbols(function, args, symbols)
 
     plan, arguments = Plan(len(arrays), trace.dtype), [id(x) for x in symbols]
-    wanted = [(x.place, v) for x, v in zip(symbols, views, strict=True) if x.node.detail != v]
+    wanted = [(x.place, views[k]) for k, x in enumerate(symbols) if x.place != before[k]]
     plan.written = {view.array for _, view in wanted}
 
     def array_for(x: Symbol) -> int:

@@ -10,6 +10,7 @@ from scratchnn.backend.fusion import (
     is_debugging,
     new_trace,
     on_symbols,
+    require_one_type,
     runner,
     strides_of,
 )
@@ -72,6 +73,7 @@ def _stacked(items: list[Any]) -> Any:
 
 def _record(step: Any, call: Any, arrays: list[Array]) -> Runner:
     """Trace one step, and plan a loop in which each view moves on by one time step per round."""
+    require_one_type(arrays)
     reverse, state, sequences, fixed = call
     trace, states, timed = new_trace(arrays), leaves(state), leaves(sequences)
     axes = [getattr(x, "ndim", 0) for x in states + timed]

@@ -16,6 +16,8 @@ ELEMENTWISE = COMPARISONS | {
     *("power", "square", "sqrt", "exp", "log", "tanh", "where"),
 }
 
+ITEM_SIZES = {"float32": 4, "float16": 2, "bfloat16": 2, "bool": 1}
+
 
 class UntraceableError(Exception):
     """The function does something that we cannot compile, so it will run as plain NumPy."""
@@ -25,6 +27,7 @@ class View(NamedTuple):
     """A matrix inside one of a program's arrays. All distances count elements.
 
     At time t, element (i, j) is at `offset + t * step + (t % 2) * flip + i * down + j * across`.
+    A broadcast array has a `period`, and then `i // repeat % period` takes the place of i.
     """
 
     array: int
@@ -35,6 +38,9 @@ class View(NamedTuple):
     offset: int = 0
     step: int = 0
     flip: int = 0
+    element: str = "float32"  # how each element is stored: one of ITEM_SIZES
+    repeat: int = 1
+    period: int = 0
 
     @property
     def T(self) -> View:
@@ -77,7 +83,8 @@ class Trace:
         return self._places[node]
 
     def argument(self, view: View, shape: tuple[int, ...]) -> Symbol:
-        return Symbol(self, self.add("view", (), view.rows, view.columns, view), shape)
+        symbol = Symbol(self, self.add("view", (), view.rows, view.columns, view), shape)
+        return symbol > 0 if view.element == "bool" else symbol
 
     def symbol(self, value: Any) -> Symbol:
         if isinstance(value, Symbol) and value.trace is self:
@@ -98,6 +105,19 @@ class Trace:
                 name, tuple(self.columns(k, start, count) for k in operands), rows, count
             )
         return self.add("columns", (place,), rows, count, start)
+
+    def broadcast(self, place: int, rows: int, repeat: int) -> int:
+        """Stretch a node to `rows` rows: each row comes `repeat` times, and then all come again."""
+        name, operands, period, columns, detail = self.nodes[place]
+        if period in (1, rows):
+            return place
+        if name in ELEMENTWISE:
+            stretched = tuple(self.broadcast(k, rows, repeat) for k in operands)
+            return self.add(name, stretched, rows, columns)
+        if name != "view" or detail.period:
+            raise UntraceableError("it broadcasts the result of a product or a reduction")
+        view = detail._replace(rows=rows, repeat=repeat, period=period)
+        return self.add(name, (), rows, columns, view)
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -219,16 +239,28 @@ class Symbol(NDArrayOperatorsMixin):
 def _elementwise(name: str, operands: list[Symbol]) -> Symbol:
     shapes = {x.shape for x in operands} - {()}
     shape = np.broadcast_shapes(*shapes) if len(shapes) != 1 else shapes.pop()
-    if any(x.node.rows not in (1, math.prod(shape[:-1])) for x in operands):
-        raise UntraceableError("only one row, or one column, can be broadcast")
+    operands = [_broadcast(x, shape[:-1]) for x in operands]
     if name == "add" and operands[0].trace.adds_in_products:
         for x, y in (operands, operands[::-1]):  # a @ b + y becomes one product node
             is_product = x.node.name == "matmul" and len(x.node.operands) == 2
             is_in_memory = y.node.name in ("view", "matmul") and y.shape[-1:] == shape[-1:]
-            if is_product and is_in_memory and x.shape == shape:
+            is_stretched = y.node.name == "view" and y.node.detail.period
+            if is_product and is_in_memory and not is_stretched and x.shape == shape:
                 place = x.trace.add("matmul", (*x.node.operands, y.place), *x.node[2:])
                 return Symbol(x.trace, place, shape)
     return operands[0]._new(name, operands, shape)
+
+
+def _broadcast(x: Symbol, leading: tuple[int, ...]) -> Symbol:
+    """Give `x` those leading axes. The ones that it has already must be next to each other."""
+    if x.node.rows in (1, math.prod(leading)):
+        return x
+    own = [axis for axis in range(1 - x.ndim, 0) if x.shape[axis - 1] > 1]  # counted from the end
+    first, stop = len(leading) + own[0], len(leading) + own[-1] + 1
+    if math.prod(leading[first:stop]) != x.node.rows:
+        raise UntraceableError("it broadcasts along an axis that lies between two others")
+    place = x.trace.broadcast(x.place, math.prod(leading), math.prod(leading[stop:]))
+    return Symbol(x.trace, place, (*leading, x.shape[-1]))
 
 
 def _product(a: Symbol, b: Symbol) -> Symbol:

@@ -18,21 +18,27 @@ INTEGER |= {"lt": "icmp slt", "gt": "icmp sgt", "le": "icmp sle", "ge": "icmp sg
 FLOAT = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "truediv": "fdiv"}
 FLOAT |= {"lt": "fcmp olt", "gt": "fcmp ogt", "le": "fcmp ole", "ge": "fcmp oge", "eq": "fcmp oeq"}
 FLOAT |= {"ne": "fcmp une"}
+STORED_AS = {"float32": "float", "float16": "half", "bfloat16": "i16", "bool": "i8", "byte": "i8"}
 
 
 class Value:
-    def __init__(self, code: Code, kind: str, name: str) -> None:
+    def __init__(self, code: Code, kind: str, name: str, element: str = "float32") -> None:
         self.code, self.kind, self.name = code, kind, name
+        self.element = element  # for an address, the type of what it points to
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
+
+    def pointing_to(self, element: str) -> Any:
+        return Value(self.code, self.kind, self.name, element)
 
     def like(self, other: Any) -> Value:
         return other if isinstance(other, Value) else self.code.constant(self.kind, other)
 
     def _apply(self, operator: str, swapped: bool, other: Any) -> Value:
-        if self.kind == "ptr":  # an address moves in floats
-            return self.code.emit("ptr", f"getelementptr float, {self}, {self.code.integer(other)}")
+        if self.kind == "ptr":  # an address moves in elements
+            move = f"getelementptr {STORED_AS[self.element]}, {self}, {self.code.integer(other)}"
+            return self.code.emit("ptr", move).pointing_to(self.element)
         a, b = (self.like(other), self) if swapped else (self, self.like(other))
         name = (FLOAT if "float" in self.kind else INTEGER)[operator]
         truth = f"<{self.code.lanes} x i1>" if self.kind[0] == "<" else "i1"
@@ -118,10 +124,19 @@ class Code:
     # Memory. Where a mask is false, nothing is touched, and a load gives zero.
 
     def load(self, kind: str, address: Value, mask: Value | None = None) -> Any:
+        """A 16-bit number or a truth value is widened to float32, which changes no value."""
+        element = STORED_AS[address.element]
+        stored = kind.replace("float", element)
         if mask is None:
-            return self.emit(kind, f"load {kind}, {address}, align 4")
-        name, four = f"llvm.masked.load.v{self.lanes}f32.p0", self.constant("i32", 4)
-        return self.call(kind, name, address, four, mask, self.constant(kind, 0))
+            x = self.emit(stored, f"load {stored}, {address}, align 1")
+        else:
+            suffix = {"float": "f32", "half": "f16"}.get(element, element)
+            name, zeros = f"llvm.masked.load.v{self.lanes}{suffix}.p0", "zeroinitializer"
+            alignment = self.constant("i32", 1)
+            x = self.call(stored, name, address, alignment, mask, Value(self, stored, zeros))
+        if address.element == "bfloat16":  # it is the upper half of a float32
+            return (x.to(kind.replace("float", "i32"), "zext") << 16).to(kind)
+        return x if stored == kind else x.to(kind, "fpext" if element == "half" else "uitofp")
 
     def store(self, value: Value, address: Value, mask: Value | None = None) -> None:
         if mask is None:

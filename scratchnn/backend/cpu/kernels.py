@@ -19,17 +19,31 @@ WRITES = ("store", *REDUCTIONS)
 
 
 @native(ROUTINE)
-def _kernel(code: Code, arguments: list[Any], instructions: tuple[Instruction, ...]) -> None:
-    addresses, table, rows, columns, _ = arguments
-    views = instructions[-1][-1] + 1  # the table has each one's stride, and then the numbers
-    starts = [(code.load("ptr", addresses + 2 * k), table[k]) for k in range(views)]
+def _kernel(
+    code: Code,
+    arguments: list[Any],
+    instructions: tuple[Instruction, ...],
+    kinds: tuple[tuple[str, bool], ...],
+) -> None:
+    """`kinds` has each view's element, and whether it has a period.
+
+    The table has each view's stride, repeat and period, and then the numbers.
+    """
+    addresses, table, rows, columns, _, first_row = arguments
+    views = [
+        (code.load("ptr", addresses + 2 * k).pointing_to(element), table[3 * k])
+        for k, (element, _) in enumerate(kinds)
+    ]
     values: dict[int, Any] = {
-        place: code.broadcast(code.load("float", table + 2 * (views + operands[0])))
+        place: code.broadcast(code.load("float", table + 2 * (3 * len(views) + operands[0])))
         for place, (name, *operands) in enumerate(instructions)
         if name == "number"
     }
     with code.loop(rows) as i:
-        row, totals = [start + i * down for start, down in starts], {}
+        row, totals = [], {}
+        for k, (start, down) in enumerate(views):
+            index = (first_row + i) // table[3 * k + 1] % table[3 * k + 2] if kinds[k][1] else i
+            row.append(start + index * down)
         for place, (name, *operands) in enumerate(instructions):  # what is the same along a row
             if name == "broadcast":
                 values[place] = code.broadcast(code.load("float", row[operands[0]]))
@@ -65,11 +79,17 @@ def kernel_call(machine: Machine, kernel: Kernel, rows_each: int) -> Call:
         raise UntraceableError("it uses a power other than 2, 3 or 0.5")
     if any(abs(x) > 3.4e38 and math.isfinite(x) for x in kernel.numbers):
         raise UntraceableError("a number is too large for float32")
-    downs = [view.down * (view.rows > 1) for view in kernel.views]
-    operands = [Operand(x, down * rows_each) for x, down in zip(kernel.views, downs, strict=True)]
+    if any(view.element not in ("float32", "bool") for view in kernel.views):
+        raise UntraceableError("a 16-bit array can only be the second matrix of a product")
+    operands, table = [], list[int]()
+    for view in kernel.views:
+        down = view.down * (view.rows > 1)
+        operands.append(Operand(view, 0 if view.period else down * rows_each))
+        table += down, view.repeat, view.period
+    kinds = tuple((view.element, view.period > 0) for view in kernel.views)
     numbers = [struct.unpack("i", struct.pack("f", x))[0] for x in kernel.numbers]
     sizes = (kernel.rows, rows_each), (kernel.columns, kernel.columns)
-    return Call(_kernel(machine, kernel.code), *sizes, operands, downs + numbers)
+    return Call(_kernel(machine, kernel.code, kinds), *sizes, operands, table + numbers)
 
 
 def along_memory(kernel: Kernel) -> Kernel:
@@ -78,7 +98,8 @@ def along_memory(kernel: Kernel) -> Kernel:
         view.rows == view.columns == 1 or (view.down == 1 < view.across and view[1:3] == kernel[:2])
         for view in kernel.views
     )
-    if is_flipped and not any(name in REDUCTIONS for name, *_ in kernel.code):
+    is_by_rows = any(name in REDUCTIONS for name, *_ in kernel.code)
+    if is_flipped and not is_by_rows and not any(view.period for view in kernel.views):
         views = [view.T for view in kernel.views]
         return (
             kernel._replace(rows=kernel.columns, columns=kernel.rows, views=views)

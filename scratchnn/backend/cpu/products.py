@@ -43,7 +43,7 @@ def packing_call(machine: Machine, plan: Plan, b: View, columns_each: int) -> tu
     depth, is_transposed = rounded_up(b.rows, machine.lanes), _is_transposed(b)
     packed = plan.new_matrix(rounded_up(b.columns, panel_width(machine)), depth)
     operands = [Operand(b, 0, columns_each * b.across), Operand(packed, 0, columns_each * depth)]
-    table = [b.across if is_transposed else b.down, pack_block(machine, is_transposed)]
+    table = [b.across if is_transposed else b.down, pack_block(machine, is_transposed, b.element)]
     sizes = (b.rows, b.rows), (b.columns, columns_each)
     return Call(pack_whole(machine), *sizes, operands, table), packed
 
@@ -61,6 +61,10 @@ def product_call(
         raise ValueError("the matrices of a product do not fit")
     if _is_transposed(out) or (start and _is_transposed(start)):
         raise UntraceableError("a product's result, and what is added to it, need contiguous rows")
+    if any(x.element != "float32" for x in (out, a, start or out)):
+        raise UntraceableError("a 16-bit array can only be the second matrix of a product")
+    if b.element == "float16" and "-f16c" in machine.features.split(","):
+        raise UntraceableError("this processor has no instruction that widens float16")
     if columns_each % panel_width(machine) and columns_each < out.columns:
         raise ValueError("a part has to be whole panels")
     K, width, is_short = a.columns, panel_width(machine), out.rows <= TILE_ROWS
@@ -71,7 +75,7 @@ def product_call(
     if packed:
         b_down, b_panel = width, packed.columns * width
         b_operand = Operand(packed, 0, columns_each * packed.columns)
-    elif is_short and b_across == 1:  # b is read only once, so packing it would not pay
+    elif is_short and b_across == 1 and b.element == "float32":  # packing would not pay
         depth = STREAMS if b.rows * b.columns > DEPTH * WIDTH // 4 else depth
     else:
         pack = -1
@@ -84,14 +88,14 @@ def product_call(
         Operand(start or out, rows_each * start_down, columns_each),
     ]
     sizes = (out.rows, rows_each), (out.columns, columns_each)
-    if pack and is_short and a_across == 1 and rows_each >= out.rows:
-        return Call(by_dots(machine, out.rows), *sizes, operands, table)
+    if pack and is_short and a_across == b_down == 1 and rows_each >= out.rows:
+        return Call(by_dots(machine, out.rows, b.element), *sizes, operands, table)
 
     heights = set()
     for rows in (min(rows_each, out.rows), out.rows % rows_each or rows_each):
         strips = math.ceil(rows / TILE_ROWS)
         heights |= {rows // strips, math.ceil(rows / strips)}
-    table += [depth, b_panel, pack and pack_block(machine, b_across != 1)]
+    table += [depth, b_panel, pack and pack_block(machine, b_across != 1, b.element)]
     rest = math.ceil(out.columns % width / machine.lanes)
     table += [strip(machine, n, rest) if n in heights else 0 for n in range(1, TILE_ROWS + 1)]
-    return Call(by_blocks(machine), *sizes, operands, table)
+    return Call(by_blocks(machine, b.element), *sizes, operands, table)

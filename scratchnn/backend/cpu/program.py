@@ -25,10 +25,16 @@ from scratchnn.backend.tracing import UntraceableError, View
 KERNEL_PART = 1 << 14  # elements; that is also few enough to stay in the cache
 PRODUCT_PART = 1 << 18  # multiplications
 
+# On a Mac, NumPy multiplies with Accelerate, which has matrix hardware that our code cannot use.
+HAS_ACCELERATE = np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "accelerate"
+
 
 class Program:
     def __init__(self, plan: Plan, jobs: list[Job] | None = None) -> None:
         """`jobs`, if given, take the place of the plan's stages."""
+        is_a_loop = bool(plan.before)
+        if HAS_ACCELERATE and not is_a_loop and any(map(_is_a_large_product, plan.stages)):
+            raise UntraceableError("NumPy's own product is faster")
         self.plan, self.machine, self.threads = plan, this_machine(), usable_cores()
         self.packed: dict[View, View] = {}
         before = self._one_by_one(plan.before) + (jobs or []) + self._packing()
@@ -139,6 +145,13 @@ class Program:
     def _columns_each(self, columns: int, worth: int) -> int:
         parts = max(min(self.threads, worth), 1)
         return rounded_up(math.ceil(columns / parts), panel_width(self.machine))
+
+
+def _is_a_large_product(stage: Stage) -> bool:
+    if not isinstance(stage, Product) or stage.b.element != "float32":
+        return False
+    M, K, N = stage.a.rows, stage.a.columns, stage.b.columns
+    return M > TILE_ROWS and M * K * N > 4 * PRODUCT_PART
 
 
 def _job(calls: list[Call], steps: int = 1) -> Job:

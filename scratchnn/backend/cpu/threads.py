@@ -16,9 +16,10 @@ import numpy as np
 from scratchnn.backend.cpu.assembler import Code, Variable, native
 from scratchnn.backend.cpu.machine import this_machine
 from scratchnn.backend.cpu.memory import DATA_FIELD, aligned
-from scratchnn.backend.tracing import View
+from scratchnn.backend.tracing import ITEM_SIZES, View
 
-ROUTINE = "ppiip"  # a call gets: its operands' addresses, its table, rows, columns, and scratch
+# A call gets its operands' addresses, its table, its rows and columns, scratch, and its first row.
+ROUTINE = "ppiipi"
 MAX_OPERANDS = 512
 SCRATCH = 1 << 17  # each thread has this many floats of working memory
 PATIENCE = 1500  # an idle helper thread looks for work this many times (1 or 2 ms), then sleeps
@@ -53,7 +54,8 @@ class Job(NamedTuple):
         for function, rows, columns, operands, table in self.calls:
             call = [function, *rows, *columns, len(operands)]
             for view, *moves in operands:
-                call += view.array, view.offset, *moves, view.step, view.flip
+                distances = view.offset, *moves, view.step, view.flip
+                call += view.array, *(ITEM_SIZES[view.element] * x for x in distances)  # in bytes
             words += [1 + len(call) + len(table), *call, *table]
         return [1 + len(words), *words]
 
@@ -71,12 +73,13 @@ def _do_part(code: Code, arguments: list[Any]) -> None:
                 x = call + 2 * (7 + 6 * k)
                 offset = x[1] + i * x[2] + j * x[3] + t * x[4] + (t & 1) * x[5]
                 array = code.load("ptr", arrays + 2 * x[0])
-                code.store(code.load("ptr", array + DATA_FIELD // 4) + offset, scratch + 2 * k)
+                data = code.load("ptr", array + DATA_FIELD // 4).pointing_to("byte")
+                code.store(data + offset, scratch + 2 * k)
             rows, columns = (
                 code.least(call[n + 1], call[n] - k * call[n + 1]) for n, k in ((2, i), (4, j))
             )
-            table = call + 2 * (7 + 6 * call[6])
-            code.call("void", call[1], scratch, table, rows, columns, scratch + 2 * MAX_OPERANDS)
+            table, rest = call + 2 * (7 + 6 * call[6]), scratch + 2 * MAX_OPERANDS
+            code.call("void", call[1], scratch, table, rows, columns, rest, i * call[3])
 
 
 def _read(code: Code, board: Any, place: int) -> Any:

@@ -5,6 +5,8 @@ stays in registers while we add up its terms.
 
 That is fastest if b is first packed: copied into panels as wide as a tile, which can be read from
 one end to the other. A loop through time packs its weights only once.
+
+b may be stored in 16 bits, as its `element` says. It is widened while it is read.
 """
 
 from typing import Any
@@ -57,9 +59,10 @@ def strip(code: Code, arguments: list[Any], height: int, rest: int) -> None:
 
 
 @native("piiip")
-def pack_block(code: Code, arguments: list[Any], is_transposed: bool) -> None:
+def pack_block(code: Code, arguments: list[Any], is_transposed: bool, element: str) -> None:
     """Copy b, (K, columns), into panels of K rows. K is rounded up to a whole number of vectors."""
     b, stride, K, columns, out = arguments
+    b = b.pointing_to(element)
     lanes, width, depth = code.lanes, panel_width(code.machine), rounded_up(K, code.lanes)
     if not is_transposed:
         with code.loop(K) as k:
@@ -86,9 +89,9 @@ def pack_block(code: Code, arguments: list[Any], is_transposed: bool) -> None:
 
 
 @native(ROUTINE)
-def by_blocks(code: Code, arguments: list[Any]) -> None:
+def by_blocks(code: Code, arguments: list[Any], element: str) -> None:
     """A product, one block of b at a time, and for each block one strip of rows at a time."""
-    addresses, table, rows, columns, scratch = arguments
+    addresses, table, rows, columns, scratch, _ = arguments
     out, a, b, start = (code.load("ptr", addresses + 2 * k) for k in range(4))
     K, out_down, a_down, a_across, b_down, b_across, start_down, has_start = (
         table[k] for k in range(8)
@@ -99,7 +102,7 @@ def by_blocks(code: Code, arguments: list[Any]) -> None:
         block_columns, block_depth = code.least(columns - j, WIDTH), code.least(K - k, depth)
         block = [b + (k * b_down + j // width * b_panel), b_down, b_panel]
         with code.when(pack > 0):
-            source = b + (k * b_down + j * b_across)
+            source = b.pointing_to(element) + (k * b_down + j * b_across)
             stride = code.select(b_across == 1, b_down, b_across)
             code.call("void", pack, source, stride, block_depth, block_columns, scratch)
         packed = [scratch, code.integer(width), rounded_up(block_depth, code.lanes) * width]
@@ -131,10 +134,11 @@ def by_blocks(code: Code, arguments: list[Any]) -> None:
 
 
 @native(ROUTINE)
-def by_dots(code: Code, arguments: list[Any], height: int) -> None:
+def by_dots(code: Code, arguments: list[Any], height: int, element: str) -> None:
     """A few rows times a transpose: each result is the dot product of two rows in memory."""
-    addresses, table, _, columns, _ = arguments
+    addresses, table, _, columns, *_ = arguments
     out, a, b, start = (code.load("ptr", addresses + 2 * k) for k in range(4))
+    b = b.pointing_to(element)
     K, out_down, a_down, _, _, b_across, start_down, has_start = (table[k] for k in range(8))
     together = min(12 // height, 4)
     with code.loop(columns, together) as j:
@@ -159,6 +163,6 @@ def by_dots(code: Code, arguments: list[Any], height: int) -> None:
 
 @native(ROUTINE)
 def pack_whole(code: Code, arguments: list[Any]) -> None:
-    addresses, table, K, columns, _ = arguments
+    addresses, table, K, columns, *_ = arguments
     b, out = (code.load("ptr", addresses + 2 * k) for k in range(2))
     code.call("void", table[1], b, table[0], K, columns, out)

@@ -56,6 +56,8 @@ def offset_at(view: View, t: int) -> int:
 
 class Launcher:
     def __init__(self, kernel: Kernel, dtype: Any) -> None:
+        if any(view.period for view in kernel.views):
+            raise UntraceableError("on a GPU, only one row or one column can be broadcast")
         lines, numbers = [], range(len(kernel.views))
         for place, (name, *operands) in enumerate(kernel.code):
             if name == "store":

@@ -73,4 +73,4 @@ class Program:
         return reduce
 
     def _is_part(self, view: View) -> bool:
-        return view != View(view.array, view.rows, view.columns, view.columns)
+        return view != View(view.array, view.rows, view.columns, view.columns, element=view.element)
