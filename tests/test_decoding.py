@@ -89,3 +89,11 @@ def test_decoding_stops_at_the_end_token(device):
     is_end = free == free[0, 1]
     expected = np.where(is_end.cumsum(axis=1) - is_end > 0, -1, free)
     assert_close(model.generate_batch(xs, 1, 6, end_id=int(free[0, 1])), expected)
+
+
+def test_a_large_vocabulary_is_sampled_with_the_right_probabilities():
+    scores, ids = np.full((4000, 5000), -np.inf, "f"), [3, 511, 512, 4999]
+    scores[:, ids] = np.log([0.1, 0.2, 0.3, 0.4])
+    drawn = nn.Sampler(5000, seed=0).draw(scores)
+    assert set(drawn) == set(ids)
+    assert np.allclose(np.bincount(drawn)[ids] / 4000, [0.1, 0.2, 0.3, 0.4], atol=0.025)

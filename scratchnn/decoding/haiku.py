@@ -127,14 +127,13 @@ class HaikuRules:
         while unfinished:
             scores, state = step(state, to_device(ids))
             log_p = to_cpu(log_softmax(scores))
-            allowed, moves = (
-                np.full_like(log_p, -np.inf),
-                [self.moves(places[row]) for row in unfinished],
-            )
-            for k, row in enumerate(unfinished):
-                legal = self.legal(places[row])
-                allowed[k, legal] = log_p[k, legal]
-            log_chance[unfinished] += np.log(np.exp(allowed).sum(axis=1, dtype=float) + 1e-300)
+            moves = [self.moves(places[row]) for row in unfinished]
+            legal = [self.legal(places[row]) for row in unfinished]
+            rows = np.arange(len(legal)).repeat(list(map(len, legal)))
+            cells = rows, np.concatenate(legal)  # the row and the id of each token that is allowed
+            allowed = np.full_like(log_p, -np.inf)
+            allowed[cells] = log_p[cells]
+            log_chance[unfinished] += np.log(np.bincount(rows, np.exp(log_p[cells])) + 1e-300)
             allowed[[places[row].line == 0 for row in unfinished]] /= FIRST_LINE_HEAT
             ids = sampler.draw(allowed)
             total[unfinished] += log_p[np.arange(len(ids)), ids]

@@ -12,6 +12,8 @@ from scratchnn.errors import InputError
 from scratchnn.layers.activations import softmax
 from scratchnn.layers.indices import check_range
 
+GROUP = 512
+
 
 class Sampler:
     """Draws from softmax(scores / temperature); a temperature of 0 takes the likeliest token.
@@ -64,10 +66,20 @@ class Sampler:
             needed = (softmax(descending).cumsum(axis=1)[:, :-1] < self.top_p).sum(axis=1)
             lowest = descending[np.arange(len(scores)), needed, None]
             scores = np.where(scores < lowest, -np.inf, scores)
+        return self._draw_columns(softmax(scores))
+
+    def _draw_columns(self, p: np.ndarray) -> np.ndarray:
+        """Draw one column for each row of `p`, in proportion to its value."""
+        N, V = p.shape
+        if V > 8 * GROUP:  # it is faster to draw a group of columns first, and then one of them
+            starts = GROUP * self._draw_columns(np.add.reduceat(p, np.arange(0, V, GROUP), axis=1))
+            columns = starts[:, None] + np.arange(GROUP)
+            in_group = p[np.arange(N)[:, None], columns % V] * (columns < V)
+            return starts + self._draw_columns(in_group)
 
         # We lay the probabilities end to end, and see which of them a random point falls in.
-        ends = softmax(scores).cumsum(axis=1, dtype=np.float64)  # (N, V)
-        points = ends[:, -1:] * self.generator.random((len(ends), 1))
+        ends = p.cumsum(axis=1, dtype=np.float64)
+        points = ends[:, -1:] * self.generator.random((N, 1))
         return (ends > points).argmax(axis=1)
 
     def run(

@@ -9,11 +9,10 @@ from scratchnn.backend.cpu.machine import Machine
 from scratchnn.backend.cpu.threads import Call, Operand
 from scratchnn.backend.cpu.tiles import (
     DEPTH,
-    STREAMS,
     TILE_ROWS,
-    WIDTH,
     by_blocks,
     by_dots,
+    by_sums,
     pack_block,
     pack_whole,
     panel_width,
@@ -70,15 +69,10 @@ def product_call(
     K, width, is_short = a.columns, panel_width(machine), out.rows <= TILE_ROWS
     a_down, a_across = (1, a.across) if _is_transposed(a) else (a.down, 1)
     b_down, b_across = (1, b.across) if _is_transposed(b) else (b.down, 1)
-    depth, b_panel, pack = math.ceil(K / math.ceil(K / DEPTH)), width, 0
-    b_operand = Operand(b, 0, columns_each * b_across)
+    b_operand, b_panel = Operand(b, 0, columns_each * b_across), width
     if packed:
         b_down, b_panel = width, packed.columns * width
         b_operand = Operand(packed, 0, columns_each * packed.columns)
-    elif is_short and b_across == 1 and b.element == "float32":  # packing would not pay
-        depth = STREAMS if b.rows * b.columns > DEPTH * WIDTH // 4 else depth
-    else:
-        pack = -1
     start_down = start.down * (start.rows > 1) if start else out.down
     table = [K, out.down, a_down, a_across, b_down, b_across, start_down, start is not None]
     operands = [
@@ -88,14 +82,16 @@ def product_call(
         Operand(start or out, rows_each * start_down, columns_each),
     ]
     sizes = (out.rows, rows_each), (out.columns, columns_each)
-    if pack and is_short and a_across == b_down == 1 and rows_each >= out.rows:
-        return Call(by_dots(machine, out.rows, b.element), *sizes, operands, table)
+    if is_short and not packed and rows_each >= out.rows and 1 in (a_across, b_across):
+        routine = by_sums if b_across == 1 else by_dots
+        return Call(routine(machine, out.rows, b.element), *sizes, operands, table)
 
     heights = set()
     for rows in (min(rows_each, out.rows), out.rows % rows_each or rows_each):
         strips = math.ceil(rows / TILE_ROWS)
         heights |= {rows // strips, math.ceil(rows / strips)}
-    table += [depth, b_panel, pack and pack_block(machine, b_across != 1, b.element)]
+    depth = math.ceil(K / math.ceil(K / DEPTH))
+    table += [depth, b_panel, 0 if packed else pack_block(machine, b_across != 1, b.element)]
     rest = math.ceil(out.columns % width / machine.lanes)
     table += [strip(machine, n, rest) if n in heights else 0 for n in range(1, TILE_ROWS + 1)]
     return Call(by_blocks(machine, b.element), *sizes, operands, table)

@@ -24,6 +24,7 @@ from scratchnn.backend.tracing import UntraceableError, View
 # Giving work to another thread takes time, so a part should be at least about this large.
 KERNEL_PART = 1 << 14  # elements; that is also few enough to stay in the cache
 PRODUCT_PART = 1 << 18  # multiplications
+LOOP_PART = 30  # rows of a batch, in a loop through time
 
 # On a Mac, NumPy multiplies with Accelerate, which has matrix hardware that our code cannot use.
 HAS_ACCELERATE = np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "accelerate"
@@ -100,6 +101,8 @@ class Program:
         parts = min(self.threads, N // 4, N * weights * self.plan.steps // PRODUCT_PART)
         if weights > PRODUCT_PART // 4 and parts < self.threads:
             return None  # there are too few rows for the threads, so we cut products by columns
+        if parts == self.threads:  # with more parts than threads, a slow core takes fewer of them
+            parts *= max(N // (parts * LOOP_PART), 1)
         each = math.ceil(N / max(parts, 1))
         calls = [
             product_call(self.machine, stage, each, stage.out.columns, self.packed[stage.b])

@@ -134,6 +134,41 @@ def by_blocks(code: Code, arguments: list[Any], element: str) -> None:
 
 
 @native(ROUTINE)
+def by_sums(code: Code, arguments: list[Any], height: int, element: str) -> None:
+    """A few rows times a matrix: each row of the result is a weighted sum of the rows of b.
+
+    b is read only once, so packing it would not pay.
+    """
+    addresses, table, _, columns, *_ = arguments
+    out, a, b, start = (code.load("ptr", addresses + 2 * k) for k in range(4))
+    K, out_down, a_down, a_across, b_down, _, start_down, has_start = (table[k] for k in range(8))
+    out_rows = [out + r * out_down for r in range(height)]
+    for j, (mask,) in code.by_vectors(columns):
+        for r, row in enumerate(out_rows):
+            first = code.load(code.vector, start + r * start_down + j, mask)
+            code.store(code.select(has_start > 0, first, 0), row + j, mask)
+
+    def add_rows_of_b(ks: list[Any]) -> None:
+        b_rows = [b.pointing_to(element) + k * b_down for k in ks]
+        weights = [
+            [code.broadcast(code.load("float", a + r * a_down + k * a_across)) for k in ks]
+            for r in range(height)
+        ]
+        for j, (mask,) in code.by_vectors(columns):
+            ws = [code.load(code.vector, row + j, mask) for row in b_rows]
+            for row, xs in zip(out_rows, weights, strict=True):
+                total = code.load(code.vector, row + j, mask)
+                for x, w in zip(xs, ws, strict=True):
+                    total = total + x * w
+                code.store(total, row + j, mask)
+
+    with code.loop(K // STREAMS) as group:
+        add_rows_of_b([group * STREAMS + n for n in range(STREAMS)])
+    with code.loop(K % STREAMS) as n:
+        add_rows_of_b([K - 1 - n])
+
+
+@native(ROUTINE)
 def by_dots(code: Code, arguments: list[Any], height: int, element: str) -> None:
     """A few rows times a transpose: each result is the dot product of two rows in memory."""
     addresses, table, _, columns, *_ = arguments
@@ -147,6 +182,8 @@ def by_dots(code: Code, arguments: list[Any], height: int, element: str) -> None
         sums = [[Variable(code.constant(code.vector, 0)) for _ in places] for _ in a_rows]
         for k, (mask,) in code.by_vectors(K):
             ws = [code.load(code.vector, row + k, mask) for row in b_rows]
+            for row in b_rows:
+                code.prefetch(row + (k + 2 * together * b_across))
             for row, totals in zip(a_rows, sums, strict=True):
                 x = code.load(code.vector, row + k, mask)
                 for total, w in zip(totals, ws, strict=True):
