@@ -32,6 +32,7 @@ lazy from scratchnn.layers.activations import softmax as softmax
 lazy from scratchnn.layers.affine import Affine as Affine
 lazy from scratchnn.layers.affine import MatMul as MatMul
 lazy from scratchnn.layers.affine import TimeAffine as TimeAffine
+lazy from scratchnn.layers.affine import TimeMatMul as TimeMatMul
 lazy from scratchnn.layers.attention import TimeAttention as TimeAttention
 lazy from scratchnn.layers.base import Layer as Layer
 lazy from scratchnn.layers.bidirectional import TimeBidirectional as TimeBidirectional
@@ -56,6 +57,7 @@ lazy from scratchnn.layers.gru import TimeGRU as TimeGRU
 lazy from scratchnn.layers.indices import lengths_of as lengths_of
 lazy from scratchnn.layers.indices import pad as pad
 lazy from scratchnn.layers.last_step import LastStep as LastStep
+lazy from scratchnn.layers.lora import LoRA as LoRA
 lazy from scratchnn.layers.lstm import LSTM as LSTM
 lazy from scratchnn.layers.lstm import TimeLSTM as TimeLSTM
 lazy from scratchnn.layers.mode import inference as inference
@@ -69,12 +71,15 @@ lazy from scratchnn.layers.one_step_attention import WeightSum as WeightSum
 lazy from scratchnn.layers.positions import Positions as Positions
 lazy from scratchnn.layers.recurrent import TimeRecurrent as TimeRecurrent
 lazy from scratchnn.layers.repeat import RepeatVector as RepeatVector
+lazy from scratchnn.layers.rms_norm import RMSNorm as RMSNorm
 lazy from scratchnn.layers.rnn import RNN as RNN
 lazy from scratchnn.layers.rnn import TimeRNN as TimeRNN
+lazy from scratchnn.layers.rotary import Rotary as Rotary
 lazy from scratchnn.layers.sequential import Sequential as Sequential
 lazy from scratchnn.layers.squared_error import MeanSquaredError as MeanSquaredError
 lazy from scratchnn.layers.stack import TimeStack as TimeStack
 lazy from scratchnn.layers.stepping import run_step as run_step
+lazy from scratchnn.layers.swiglu import SwiGLU as SwiGLU
 lazy from scratchnn.layers.tied import remove_duplicate as remove_duplicate
 lazy from scratchnn.models.architecture import Architecture as Architecture
 lazy from scratchnn.models.attention import AttentionDecoder as AttentionDecoder
@@ -101,6 +106,7 @@ lazy from scratchnn.models.seq2seq import Seq2seq as Seq2seq
 lazy from scratchnn.models.tagger import Tagger as Tagger
 lazy from scratchnn.models.transformer import TransformerLM as TransformerLM
 lazy from scratchnn.models.transformer import TransformerSeq2seq as TransformerSeq2seq
+lazy from scratchnn.pipelines.chat import Chat as Chat
 lazy from scratchnn.pipelines.haiku import haiku as haiku
 lazy from scratchnn.pipelines.model_file import load as load
 lazy from scratchnn.pipelines.model_file import save as save

@@ -11,7 +11,16 @@ SCRIPTS = {  # chapter: {job: its script}
     "arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"},
     "charlm": {
         job: job
-        for job in ("train", "generate", "haiku", "evaluate", "compare", "explore", "gradients")
+        for job in (
+            "train",
+            "generate",
+            "chat",
+            "haiku",
+            "evaluate",
+            "compare",
+            "explore",
+            "gradients",
+        )
     },
     "translate": {
         "train": "train",

@@ -10,11 +10,12 @@ from scratchnn.cli import cells
 from scratchnn.cli.script import number
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
-from scratchnn.pipelines.model_file import FILE_NAME, is_published, load
+from scratchnn.pipelines.model_file import FILE_NAME, load
 from scratchnn.pipelines.solver import Solver
 from scratchnn.pipelines.translator import Translator
 from scratchnn.pipelines.writer import Writer
 from scratchnn.pretrained import SHIPPED
+from scratchnn.published.files import is_published
 
 COUNT, POSITIVE, SHARE = number(int, 1), number(float, 0, above=True), number(float, 0, 1)
 CHAPTERS = {Solver: "arith", Writer: "charlm", Translator: "translate"}
@@ -23,6 +24,7 @@ MEANINGS = {  # of a recipe's fields; then the default of one that a recipe leav
     "cell": [cells.HELP],
     "layers": ["layers or blocks, one above another"],
     "heads": ["of a Transformer's attention"],
+    "kv_heads": ["the heads of keys and values", "as many as --heads; with --arch llama, half"],
     "wordvec_size": ["the width of a token's embedding, D"],
     "hidden_size": ["the width of the state, H"],
     "batch_size": ["rows in a batch"],
@@ -96,9 +98,8 @@ def with_options[Recipe](recipe: Recipe, args: argparse.Namespace) -> Recipe:
 
 def add_model_option(parser: argparse.ArgumentParser, shipped: str) -> None:
     parser.set_defaults(shipped=shipped, device="cpu")  # it is done before a GPU would have started
-    published = (
-        "; or a GPT-2, as hf:NAME or a folder" if shipped in ("stories", "prose", "haiku") else ""
-    )
+    is_a_writer = shipped in ("stories", "prose", "haiku")
+    published = "; or a published model, as hf:NAME or a folder" if is_a_writer else ""
     parser.add_argument(
         "--model",
         metavar="PATH",

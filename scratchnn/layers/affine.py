@@ -61,10 +61,16 @@ class TimeAffine(Affine):
     leading_axes = ("N", "T")
 
 
+@fused
+def linear(x: Array, W: Array) -> Array:
+    return x @ W
+
+
 class MatMul(Layer):
     """Maps (N, D) to (N, H) by y = x @ W, with no bias."""
 
     compiled = pointwise = True
+    leading_axes: tuple[str, ...] = ("N",)
 
     def __init__(self, W: Array) -> None:
         super().__init__(W)
@@ -76,15 +82,26 @@ class MatMul(Layer):
 
     def forward(self, x: Array) -> Array:
         (W,) = self.params
-        x = self.check_input("x", x, "N", len(W))
+        x = self.check_input("x", x, *self.leading_axes, len(W))
         if keeps_cache():
             self.cache = x
-        return matmul(x, W)
+        return linear(x, W)
 
     def backward(self, dout: Array) -> Array:
         self.check_cache()
         (W,), (dW,), x = self.params, self.grads, self.cache
-        dout = self.check_input("dout", dout, len(x), W.shape[1])
+        dy = rows(self.check_input("dout", dout, *x.shape[:-1], W.shape[1]))
         if not self.frozen:
-            matmul(x.T, dout, out=dW)
-        return matmul(dout, W.T)
+            matmul(rows(x).T, dy, out=dW)
+        return matmul(dy, W.T).reshape(x.shape)
+
+
+class TimeMatMul(MatMul):
+    """Maps (N, T, D) to (N, T, H), with the same matrix at every time step and no bias."""
+
+    leading_axes = ("N", "T")
+
+
+def time_linear(W: Array, b: Array | None) -> TimeAffine | TimeMatMul:
+    """The layer for xs @ W + b, where the bias may be None."""
+    return TimeMatMul(W) if b is None else TimeAffine(W, b)

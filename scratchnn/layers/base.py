@@ -11,12 +11,13 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
-from scratchnn.backend import Array, to_device, xp, zeros_like
+from scratchnn.backend import Array, may_be_true, to_device, xp, zeros_like
 from scratchnn.backend.compilable import Compilable
 from scratchnn.backend.device import is_on_gpu
 from scratchnn.errors import InputError
 from scratchnn.layers.children import is_layer, walk
 from scratchnn.layers.freezing import mark_frozen, mark_trainable
+from scratchnn.layers.half_precision import working_type
 from scratchnn.layers.mode import keeps_cache
 from scratchnn.layers.rereading import reread
 from scratchnn.layers.shapes import expect_shape, fits
@@ -114,7 +115,8 @@ class Layer(Compilable):
             params, grads = own_lists(layer)
             mark_frozen(layer, params)
             for grad in grads:
-                grad.fill(0)
+                if may_be_true(grad):  # an array of zeros takes no memory until it is written to
+                    grad.fill(0)
         return self
 
     def unfreeze(self) -> Self:
@@ -160,7 +162,7 @@ class Layer(Compilable):
 
     def check_input(self, name: str, x: Any, *shape: int | str) -> Array:
         """Return `x` on the device and in the type of the weights, if it has the given shape."""
-        x = to_device(x, self._own.params[0].dtype if self._own.params else None)
+        x = to_device(x, working_type(self._own.params[0]) if self._own.params else None)
         if not fits(x.shape, shape):
             expect_shape(f"{type(self).__name__}: {name}", x, *shape)
         return x
@@ -182,5 +184,5 @@ def _check_weight(param: Any) -> None:
     if not isinstance(param, xp.ndarray):
         remedy = "to_cpu" if is_on_gpu(param) else "to_device"
         raise InputError(f"weights must be arrays on the chosen device: use {remedy}(W)")
-    if param.dtype.kind != "f":
+    if param.dtype.kind != "f" and param.dtype.name != "bfloat16":
         raise InputError(f"weights must be floating-point numbers, not {param.dtype}")

@@ -13,7 +13,6 @@ from scratchnn.backend import Array, add, to_device
 from scratchnn.layers.base import Layer
 from scratchnn.layers.book_style import call
 from scratchnn.layers.dropout import TimeDropout
-from scratchnn.layers.normalization import LayerNorm
 from scratchnn.layers.stepping import carried_state, run_step
 
 
@@ -22,7 +21,7 @@ class Residual(Layer):
 
     compiled = True
 
-    def __init__(self, norm: LayerNorm, layer: Any, dropout_ratio: float = 0.0) -> None:
+    def __init__(self, norm: Layer, layer: Any, dropout_ratio: float = 0.0) -> None:
         self.norm, self.layer, self.dropout = norm, layer, TimeDropout(dropout_ratio)
 
     def forward(self, xs: Array, *more: Any, **options: Any) -> Array:

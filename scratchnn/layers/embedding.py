@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from scratchnn.backend import Array, fused, may_be_true, sum_by_id, xp
 from scratchnn.layers.base import Layer
+from scratchnn.layers.half_precision import working_type
 from scratchnn.layers.indices import PADDING, take_indices
 from scratchnn.layers.initial_weights import normal
 from scratchnn.layers.mode import keeps_cache
@@ -29,7 +30,7 @@ class Embedding(Layer):
         ids = take_indices("token ids", ids, len(W))
         if keeps_cache():
             self.cache = ids
-        return W.take(ids, axis=0)
+        return W.take(ids, axis=0).astype(working_type(W), copy=False)
 
     def backward(self, dout: Array) -> None:
         if self.frozen:
@@ -65,7 +66,7 @@ class TimeEmbedding(Embedding):
 
 @fused
 def _look_up(W: Array, ids: Array) -> Array:
-    return _without_padding(W.take(ids, axis=0), ids)
+    return _without_padding(W.take(ids, axis=0).astype(working_type(W), copy=False), ids)
 
 
 def _without_padding(xs: Array, ids: Array) -> Array:

@@ -6,13 +6,17 @@
     ys           = (the heads' contexts, side by side) @ Wo + bo
 
 A dot product of d terms grows as sqrt(d). Without the division it would saturate the softmax.
+
+In grouped-query attention, there are fewer heads of keys and values than of queries, so the KV
+cache is smaller. The query heads that share one head of keys form a group. We put their steps one
+below another, as if they were one head with more steps, and the formulas stay as they are.
 """
 
 from typing import Any, Self
 
 from scratchnn.backend import Array, add, concatenate, extended, matmul, xp
 from scratchnn.errors import InputError
-from scratchnn.layers.affine import TimeAffine
+from scratchnn.layers.affine import TimeAffine, time_linear
 from scratchnn.layers.attention import (
     attention_weights,
     attention_weights_backward,
@@ -21,6 +25,7 @@ from scratchnn.layers.attention import (
 from scratchnn.layers.base import Layer
 from scratchnn.layers.indices import length_mask
 from scratchnn.layers.mode import keeps_cache
+from scratchnn.layers.rotary import Rotary
 from scratchnn.layers.shapes import expect_shape
 
 
@@ -35,10 +40,17 @@ def merge_heads(xs: Array) -> Array:
     return xs.swapaxes(1, 2).reshape(N, T, -1)
 
 
-class MultiHeadAttention(Layer):
-    """Maps (N, T, D) to (N, T, D). Wq and Wo are (D, D), and Wkv is (D, 2D).
+def halves(xs: Array) -> tuple[Array, Array]:
+    """Cut (N, T, 2D) into two views of shape (N, T, D)."""
+    D = xs.shape[2] // 2
+    return xs[:, :, :D], xs[:, :, D:]
 
-    If it is `causal`, a step sees only itself and the steps before it.
+
+class MultiHeadAttention(Layer):
+    """Maps (N, T, D) to (N, T, D). Wq and Wo are (D, D), and Wkv is (D, 2·kv_heads·d).
+
+    A bias may be None. If the layer is `causal`, a step sees only itself and the steps before it.
+    With `rotary`, self-attention turns its queries and keys by their positions.
     """
 
     compiled = True
@@ -46,30 +58,42 @@ class MultiHeadAttention(Layer):
     def __init__(
         self,
         Wq: Array,
-        bq: Array,
+        bq: Array | None,
         Wkv: Array,
-        bkv: Array,
+        bkv: Array | None,
         Wo: Array,
-        bo: Array,
+        bo: Array | None,
         heads: int,
         *,
         causal: bool = False,
+        rotary: Rotary | None = None,
     ) -> None:
-        self.query = TimeAffine(Wq, bq)
-        self.key_value = TimeAffine(Wkv, bkv)
-        self.out = TimeAffine(Wo, bo)
-        expect_shape("Wkv", Wkv, "D", 2 * len(bq))
-        if heads < 1 or len(bq) % heads:
-            raise InputError(f"{heads} heads cannot share a width of {len(bq)} equally")
-        self.heads, self.causal, self.scale = heads, causal, (len(bq) // heads) ** -0.5
+        self.query = time_linear(Wq, bq)
+        self.key_value = time_linear(Wkv, bkv)
+        self.out = time_linear(Wo, bo)
+        if heads < 1 or Wq.shape[1] % heads:
+            raise InputError(f"{heads} heads cannot share a width of {Wq.shape[1]} equally")
+        d = Wq.shape[1] // heads
+        self.heads, self.kv_heads = heads, max(Wkv.shape[1] // (2 * d), 1)
+        expect_shape("Wkv", Wkv, "D", 2 * self.kv_heads * d)
+        if heads % self.kv_heads:
+            raise InputError(f"{heads} heads cannot share {self.kv_heads} heads of keys equally")
+        self.causal, self.rotary, self.scale = causal, rotary, d**-0.5
 
     @classmethod
     def from_sizes(
-        cls, D: int, heads: int, *, causal: bool = False, dtype: Any = "float32"
+        cls,
+        D: int,
+        heads: int,
+        *,
+        kv_heads: int | None = None,
+        dtype: Any = "float32",
+        **options: Any,
     ) -> Self:
-        maps = [TimeAffine.from_sizes(D, width, dtype=dtype) for width in (D, 2 * D, D)]
+        widths = D, 2 * D * kv_heads // heads if kv_heads else 2 * D, D
+        maps = [TimeAffine.from_sizes(D, width, dtype=dtype) for width in widths]
         (Wq, bq), (Wkv, bkv), (Wo, bo) = (layer.params for layer in maps)
-        return cls(Wq, bq, Wkv, bkv, Wo, bo, heads, causal=causal)
+        return cls(Wq, bq, Wkv, bkv, Wo, bo, heads, **options)
 
     def step(
         self,
@@ -79,43 +103,61 @@ class MultiHeadAttention(Layer):
         *,
         lengths: Array | None = None,
     ) -> tuple[Array, Array]:
-        """The state is the KV cache, (N, S, 2D). `forward` runs this with an empty cache.
+        """The state is the KV cache, (N, S, 2·kv_heads·d). `forward` runs this with an empty one.
 
         With a `memory`, (N, S, D), xs attends to that, and `lengths` are the memory's. Without
         one, xs attends to itself.
         """
-        if kv_cache is None:
-            kv_cache = self.key_value.forward(xs if memory is None else memory)
-        elif memory is None:  # only the new steps' keys and values have to be computed
-            kv_cache = extended(kv_cache, self.key_value.forward(xs))
-        N, S, D = len(kv_cache), kv_cache.shape[1], kv_cache.shape[2] // 2
+        queries, start = self.query.forward(xs) * self.scale, 0
+        if memory is None:  # only the new steps' keys and values have to be computed
+            new, start = self.key_value.forward(xs), 0 if kv_cache is None else kv_cache.shape[1]
+            if self.rotary:
+                keys, values = halves(new)
+                queries = self.rotary.forward(queries, start)
+                new = concatenate(self.rotary.forward(keys, start), values)
+            kv_cache = new if kv_cache is None else extended(kv_cache, new)
+        elif kv_cache is None:
+            kv_cache = self.key_value.forward(memory)
+        (N, T, _), S = queries.shape, kv_cache.shape[1]
 
-        queries = split_heads(self.query.forward(xs) * self.scale, self.heads)  # (N, heads, T, d)
-        keys = split_heads(kv_cache[:, :, :D], self.heads)  # (N, heads, S, d)
-        values = split_heads(kv_cache[:, :, D:], self.heads)
-        weights = attention_weights(queries, keys, self._mask(N, queries.shape[2], S, lengths))
+        queries = self._grouped(queries)  # (N, kv_heads, group·T, d)
+        keys, values = (split_heads(x, self.kv_heads) for x in halves(kv_cache))
+        weights = attention_weights(queries, keys, self._mask(N, T, S, lengths))
         if keeps_cache():
-            self.cache = queries, keys, values, weights, memory is None
-        return self.out.forward(merge_heads(matmul(weights, values))), kv_cache
+            self.cache = queries, keys, values, weights, start, memory is None
+        return self.out.forward(self._merged(matmul(weights, values))), kv_cache
 
     def backward(self, dout: Array) -> Any:
         """Return dxs. If there was a memory, return dxs and dmemory."""
         self.check_cache()
-        queries, keys, values, weights, is_self_attention = self.cache
-        dcontexts = split_heads(self.out.backward(dout), self.heads)
+        queries, keys, values, weights, start, is_self_attention = self.cache
+        dcontexts = self._grouped(self.out.backward(dout))
         dweights, dvalues = weighted_sum_backward(weights, values, dcontexts)
         dqueries, dkeys = attention_weights_backward(queries, keys, weights, dweights)
 
-        dxs = self.query.backward(merge_heads(dqueries) * self.scale)
-        dmemory = self.key_value.backward(concatenate(merge_heads(dkeys), merge_heads(dvalues)))
+        dqueries, dkeys, dvalues = self._merged(dqueries), merge_heads(dkeys), merge_heads(dvalues)
+        if self.rotary and is_self_attention:
+            dqueries, dkeys = self.rotary.backward(dqueries, start), self.rotary.backward(dkeys)
+        dxs = self.query.backward(dqueries * self.scale)
+        dmemory = self.key_value.backward(concatenate(dkeys, dvalues))
         return add(dxs, dmemory) if is_self_attention else (dxs, dmemory)
+
+    def _grouped(self, xs: Array) -> Array:
+        """Reshape (N, T, D) to (N, kv_heads, group·T, d)."""
+        heads = split_heads(xs, self.heads)
+        return heads.reshape(len(xs), self.kv_heads, -1, heads.shape[3])
+
+    def _merged(self, groups: Array) -> Array:
+        """The inverse of `_grouped`."""
+        return merge_heads(groups.reshape(len(groups), self.heads, -1, groups.shape[3]))
 
     def _mask(self, N: int, T: int, S: int, lengths: Array | None) -> Array | None:
         """True where one of the last T steps may see one of the S keys. None allows all."""
         padding_mask = None if lengths is None else length_mask(lengths, N, S)[:, None, None]
         if not self.causal or T == 1:
             return padding_mask
-        causal_mask = xp.arange(S) <= xp.arange(S - T, S)[:, None]  # (T, S)
+        positions = S - T + xp.arange(self.heads // self.kv_heads * T) % T  # of a group's queries
+        causal_mask = xp.arange(S) <= positions[:, None]  # (group·T, S)
         return causal_mask if padding_mask is None else causal_mask & padding_mask
 
     @property
@@ -123,7 +165,8 @@ class MultiHeadAttention(Layer):
         """The attention weights of the last forward pass, (N, heads, T, S)."""
         if self.cache is None:
             self.check_cache()
-        return self.cache[3]
+        weights = self.cache[3]
+        return weights.reshape(len(weights), self.heads, -1, weights.shape[3])
 
     @property
     def attention_weights(self) -> list[Array]:

@@ -6,16 +6,15 @@ from scratchnn.backend import Array
 from scratchnn.layers.affine import TimeAffine
 from scratchnn.layers.base import Layer
 from scratchnn.layers.dropout import TimeDropout
-from scratchnn.layers.normalization import LayerNorm
 from scratchnn.layers.sequential import backward_through, forward_through, step_through
 
 
 class Output(Layer):
-    """Maps (N, T, H) to (N, T, V): layer normalisation if there is any, dropout, then affine."""
+    """Maps (N, T, H) to (N, T, V): normalisation if there is any, dropout, then affine."""
 
     compiled = True
 
-    def __init__(self, norm: LayerNorm | None, dropout: TimeDropout, affine: TimeAffine) -> None:
+    def __init__(self, norm: Layer | None, dropout: TimeDropout, affine: TimeAffine) -> None:
         self.norm, self.dropout, self.affine = norm, dropout, affine
 
     @property

@@ -1,13 +1,15 @@
 """Transformers have no recurrence, only attention, so all the steps can be computed at once."""
 
 import functools
-from typing import Any
+from typing import Any, Self
 
 from scratchnn.backend import Array, add
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
 from scratchnn.layers.book_style import call, inference_on_copy
+from scratchnn.layers.half_precision import widen_for_training
 from scratchnn.layers.indices import lengths_if_padded
+from scratchnn.layers.lora import add_adapters
 from scratchnn.layers.mode import declared_mode
 from scratchnn.layers.sequential import Sequential, backward_through, forward_through
 from scratchnn.layers.stepping import run_step
@@ -23,20 +25,27 @@ class BlockList(Sequential):
 
 
 class TransformerLM(LanguageModel):
-    """GPT-2's design: embedding and positions, then causal blocks, then the scores.
+    """An embedding, then causal blocks, then the scores. `options` are those of `Blocks`.
 
-    It reads at most `context` tokens, because it has learned that many positions. Unlike an
-    `Rnnlm`, it carries no state from one `forward` to the next. `options` are those of `Blocks`.
+    It reads at most `context` tokens. Unlike an `Rnnlm`, it carries no state from one `forward` to
+    the next. A `lora_rank` has the same effect as a call of `add_lora`.
     """
 
     compiled = True
     options_type = Blocks
+    origin: Any = None  # for a published model, where it came from
     embed = Alias(lambda model: (model.layers, 0))
     blocks = Alias(first_of_type(BlockList))
     output = Alias(lambda model: (model.layers, -1))
 
     def __init__(
-        self, vocab_size: int, hidden_size: int, *, tie_weights: bool = True, **options: Any
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        *,
+        tie_weights: bool = True,
+        lora_rank: int | None = None,
+        **options: Any,
     ) -> None:
         self.configure(
             {"tie_weights": tie_weights, **options}, vocab_size=vocab_size, hidden_size=hidden_size
@@ -48,6 +57,30 @@ class TransformerLM(LanguageModel):
         output = arch.output_layers(D, V, embed.params[0] if tie_weights else None)
         self.layers = [embed, blocks, output]
         self.loss_layer = arch.loss()
+        if lora_rank is not None:
+            self.add_lora(lora_rank)
+
+    def add_lora(self, rank: int = 8) -> Self:
+        """Freeze every weight, and give each matrix in the blocks a LoRA adapter to train."""
+        if "lora_rank" in self.config:
+            raise InputError(
+                "this model has LoRA adapters already, and training will go on with them"
+            )
+        if not 1 <= rank <= self.config["hidden_size"]:
+            raise InputError(f"LoRA's rank is from 1 to {self.config['hidden_size']}, not {rank}")
+        add_adapters(self.freeze().blocks, rank)
+        self.config["lora_rank"] = rank
+        return self
+
+    # A published model may have 16-bit weights. A trainer calls `adapt_to` before it starts, and
+    # a loop of your own calls `backward` before it updates anything.
+
+    def adapt_to(self, x: Array, t: Array) -> None:
+        widen_for_training(self)
+
+    def backward(self, dout: Any = 1) -> None:
+        super().backward(dout)
+        widen_for_training(self)
 
     def predict(self, xs: Array, train_flg: bool = False) -> Array:
         """Map ids, (N, T), to scores, (N, T, V). Called by itself, it changes nothing."""

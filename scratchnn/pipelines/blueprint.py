@@ -12,6 +12,7 @@ import numpy as np
 from scratchnn.errors import InputError
 from scratchnn.layers.children import walk
 from scratchnn.layers.cross_entropy import SoftmaxWithLoss
+from scratchnn.layers.half_precision import working_type
 from scratchnn.layers.initial_weights import to_be_loaded
 from scratchnn.layers.tied import find_ties
 from scratchnn.models.architecture import MAX_WEIGHTS
@@ -43,7 +44,8 @@ def blueprint_of(model: Any) -> dict[str, Any]:
         raise InputError("save needs a subclass of Model. For any other class, use save_params")
     classes: list[type] = []
     if type(model) in MODELS.values():
-        args, keywords = tuple[Any, ...](), model.config | {"dtype": model.params[0].dtype.name}
+        dtype = np.dtype(working_type(model.params[0]))
+        args, keywords = tuple[Any, ...](), model.config | {"dtype": dtype.name}
     else:
         classes.append(type(model))
         args, keywords = model.constructed_with.args, model.constructed_with.keywords
@@ -74,7 +76,7 @@ def build(blueprint: dict[str, Any], classes: Sequence[type], weights: int) -> M
     name = blueprint["model"]
     is_own = name in blueprint["own_classes"]  # its constructor may build layers and drop them
     args, keywords = _decoded(blueprint["arguments"], given), _decoded(blueprint["config"], given)
-    with to_be_loaded(MAX_WEIGHTS if is_own else weights), _keeping_the_random_state():
+    with to_be_loaded(MAX_WEIGHTS if is_own else weights), keeping_the_random_state():
         return (given if is_own else MODELS)[name](*args, **keywords)
 
 
@@ -113,7 +115,7 @@ def _decoded(value: Any, classes: dict[str, type]) -> Any:
 
 
 @contextlib.contextmanager
-def _keeping_the_random_state() -> Iterator[None]:
+def keeping_the_random_state() -> Iterator[None]:
     """A constructor may draw from `np.random`, but saving must not change a seeded run."""
     state = np.random.get_state()
     try:

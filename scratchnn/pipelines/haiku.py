@@ -35,6 +35,11 @@ def haiku(
     return [best_of(next(batches), writer).text for _ in range(n)]
 
 
+def heading(subject: str) -> str:
+    """The text that comes before a poem on that subject, both in training and in writing."""
+    return f"About {subject}:\n"
+
+
 def drafts(writer: Writer, rows: int, sampler: Sampler, start: str = "") -> Iterator[list[Draft]]:
     """Endless batches of whole poems in form. Their ids begin with the blank line before them."""
     rules = _rules_for(writer)

@@ -36,7 +36,7 @@ MAX_TOKENS = 10_000_000  # in all the samples of one call
 
 @dataclass
 class Writer:
-    """Every text is read as if it followed a line end; but GPT-2 reads it just as it is."""
+    """Our own models read a text as if it followed a line end. Published ones read it as it is."""
 
     model: LanguageModel
     tokenizer: Tokenizer
@@ -119,11 +119,11 @@ class Writer:
         sampler = Sampler(len(tokens), skip_ids=skip_ids, **options)
         # By character, forbidding a character's token is enough to keep it out of the text.
         words = [word for word in skip if len(word) > 1 or self.tokenizer.level != "char"]
-        end_id = known.get(END_OF_TEXT) if stop_at_end and self.tokenizer.level == "bytes" else None
+        end_ids = self.tokenizer.end_ids if stop_at_end else frozenset()
 
         def stream(opening: str, ids: Iterator[int]) -> Iterator[str]:
             before = self.tokenizer.split(opening)
-            new = (tokens[i] for i in itertools.takewhile(lambda i: i != end_id, ids))
+            new = (tokens[i] for i in itertools.takewhile(lambda i: i not in end_ids, ids))
             spelled = self.tokenizer.spell(itertools.chain(before, new))
             pieces = itertools.islice(spelled, len(before), None)
             yield opening

@@ -14,8 +14,9 @@ from scratchnn.backend.processes import world
 from scratchnn.errors import InputError
 from scratchnn.layers.children import walk
 from scratchnn.layers.dropout import Dropout
+from scratchnn.layers.lora import changing_weights
 from scratchnn.layers.stateful import stateful_layers
-from scratchnn.layers.tied import assign, distinct
+from scratchnn.layers.tied import assign
 from scratchnn.storage.tensor_file import arrays_named, reading_tensors, write_tensors
 
 type Saved = tuple[Any, list[Array]]  # anything that JSON can hold, and arrays
@@ -77,10 +78,10 @@ class Weights:
         self.model = model
 
     def saved(self) -> Saved:
-        return None, distinct(self.model.params)
+        return None, changing_weights(self.model)
 
     def restore(self, numbers: Any, arrays: list[Array]) -> None:
-        assign(distinct(self.model.params), arrays, "the file")
+        assign(changing_weights(self.model), arrays, "the file")
 
 
 class Carried:

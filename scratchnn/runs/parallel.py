@@ -11,6 +11,7 @@ import numpy as np
 
 from scratchnn.backend import Array, to_cpu, to_device
 from scratchnn.backend.processes import world
+from scratchnn.layers.freezing import trainable
 from scratchnn.models.base import count_targets
 
 
@@ -32,7 +33,7 @@ class SharedBatch:
         if world.rank >= len(x):  # fewer rows than ranks: go through the motions, with no weight
             mine = slice(1)
         loss = self.gradients(x[mine], t[mine])
-        self.params, self.grads = self.model.params, self.model.grads
+        self.params, self.grads = trainable(self.model.params, self.model.grads)
         return combine(self.grads, loss, share)
 
     def backward(self) -> None:

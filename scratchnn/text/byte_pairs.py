@@ -1,6 +1,8 @@
-"""GPT-2's own tokenizer, through the tokenizers library. Its tokens are runs of bytes."""
+"""A published model's tokenizer, through the tokenizers library. Its tokens are runs of bytes."""
 
 import codecs
+import importlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from scratchnn.errors import InputError
-from scratchnn.text.tokenizer import Tokenizer
+from scratchnn.text.tokenizer import MAX_VOCAB, Tokenizer
 
 END_OF_TEXT = "<|endoftext|>"
-NEEDS_THE_EXTRA = 'a published model needs two more libraries: pip install -e ".[hub]"'
 
 # GPT-2 first cuts a text into these pieces, and no token crosses from one piece to the next.
 GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -26,17 +27,19 @@ def _bytes_of(token: str) -> bytes:
     return b"".join(bytes([_BYTES[c]]) if c in _BYTES else c.encode() for c in token)
 
 
-def _tokenizers() -> Any:
+def from_the_hub_extra(library: str) -> Any:
+    """Import one of the libraries that only published models need."""
     try:
-        import tokenizers
+        return importlib.import_module(library)
     except ImportError as error:
-        raise InputError(NEEDS_THE_EXTRA) from error
-    return tokenizers
+        raise InputError(
+            'a published model needs more libraries: in your clone, run pip install -e ".[hub]"'
+        ) from error
 
 
 def rules_from(vocab: Path, merges: Path) -> str:
     """Build the content of a tokenizer.json from GPT-2's two older files."""
-    tokenizers = _tokenizers()
+    tokenizers = from_the_hub_extra("tokenizers")
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, merges, byte_level=True))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(GPT2_WORDS))
     tokenizer.add_special_tokens([END_OF_TEXT])
@@ -48,9 +51,19 @@ class BytePairs(Tokenizer):
     line_end = chr(256 + 10)
     after_line_end = False
 
-    def __init__(self, rules: str, size: int) -> None:
+    def __init__(
+        self,
+        rules: str,
+        size: int,
+        chat_template: str | None = None,
+        bos_token: str = END_OF_TEXT,
+        eos_token: str = END_OF_TEXT,
+    ) -> None:
         """`rules` is the content of a tokenizer.json, and `size` the model's vocabulary."""
-        tokenizers = _tokenizers()
+        tokenizers = from_the_hub_extra("tokenizers")
+        if size > MAX_VOCAB:
+            raise InputError(f"{size:,} tokens are more than the limit of {MAX_VOCAB:,}")
+        self.chat_template, self.bos_token, self.eos_token = chat_template, bos_token, eos_token
         try:
             editable = tokenizers.Tokenizer.from_str(rules)
             editable.truncation = editable.padding = None
@@ -63,19 +76,43 @@ class BytePairs(Tokenizer):
         ):
             raise InputError("its tokenizer is not by bytes, or has more tokens than the model")
         super().__init__([self._splitter.id_to_token(k) or f"<unused {k}>" for k in range(size)])
+        self.end_ids = frozenset(self.ids[x] for x in (END_OF_TEXT, eos_token) if x in self.ids)
+        self.special_tokens = [
+            x.content for x in self._splitter.get_added_tokens_decoder().values()
+        ]
+        self._lacking = {byte for shown, byte in _BYTES.items() if shown not in self.ids}
 
     def settings(self) -> dict[str, Any]:
-        return {"rules": self.rules, "size": len(self)}
+        chat = {name: getattr(self, name) for name in ("chat_template", "bos_token", "eos_token")}
+        return {"rules": self.rules, "size": len(self), **chat}
 
     def split(self, text: str) -> list[str]:
+        return [self.tokens[k] for k in self._encode(text, encode_special_tokens=False)]
+
+    def encode_plain_text(self, text: str) -> list[int]:
+        """The ids of a text in which even the spelling of a special token is ordinary text."""
+        return self._encode(text, encode_special_tokens=True)
+
+    def _encode(self, text: str, **options: bool) -> list[int]:
         text = text.encode(errors="replace").decode()
-        return [self.tokens[k] for k in self._splitter.encode(text, add_special_tokens=False).ids]
+        text = text.translate(dict.fromkeys(map(ord, self._unwritable(text))))
+        return list(self._splitter.encode(text, add_special_tokens=False, **options).ids)
+
+    def _unwritable(self, text: str) -> set[str]:
+        """Some vocabularies have no token for a few rare bytes. Those characters are left out."""
+        return {c for c in set(text) if not self._lacking.isdisjoint(c.encode(errors="replace"))}
+
+    def _look_up(self, text: str, unknown: Counter[str]) -> np.ndarray:
+        unknown.update({c: text.count(c) for c in self._unwritable(text)})
+        return super()._look_up(text, unknown)
 
     def spell(self, tokens: Iterable[str]) -> Iterator[str]:
         """A character may be spread over several tokens. It is written with the last of them."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         for token in tokens:
-            yield decoder.decode(b"\n\n" if token == END_OF_TEXT else _bytes_of(token))
+            yield decoder.decode(
+                b"\n\n" if self.ids.get(token) in self.end_ids else _bytes_of(token)
+            )
 
     def shown(self, tokens: Iterable[str]) -> list[str]:
         """Bytes that make up no whole character are shown by their numbers, such as \\xe6."""

@@ -26,6 +26,7 @@ class Tokenizer:
     level: str
     line_end = "\n"  # the token for one
     after_line_end = True  # whether a Writer reads each text as if it followed one
+    end_ids: frozenset[int] = frozenset()  # the tokens with which a model ends its text
 
     def __init__(self, tokens: Sequence[str] = ()) -> None:
         self._set_tokens(tokens)

@@ -10,6 +10,7 @@ from scratchnn.backend import Array, to_cpu
 from scratchnn.backend.processes import world
 from scratchnn.errors import DivergedError, InputError, Interrupted
 from scratchnn.layers.freezing import trainable
+from scratchnn.layers.lora import changing_weights
 from scratchnn.layers.tied import distinct
 from scratchnn.models.base import Model, count_targets
 from scratchnn.notices import notify
@@ -47,8 +48,9 @@ class Run:
         self.trainer, self.batches, self.options = trainer, batches, options
         self.valid_loss, lr = valid_loss, getattr(trainer.optimizer, "lr", None)
         self.tally = Tally(lr, finished=options.minutes is None and options.max_epoch < 1)
-        self.best = BestWeights(trainer.model.params, options.monitor, options.lower_is_better)
-        parallel.start_alike(trainer.model.params)
+        weights = changing_weights(trainer.model)
+        self.best = BestWeights(weights, options.monitor, options.lower_is_better)
+        parallel.start_alike(weights)
         self.checkpoint = self._new_checkpoint(options.checkpoint) if options.checkpoint else None
         path = self.checkpoint and self.checkpoint.path
         resumes = world.broadcast(path and path != trainer.finished_checkpoint and path.exists())

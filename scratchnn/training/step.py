@@ -23,8 +23,8 @@ from scratchnn.training.clipping import clip_grads
 def train_step(model: Any, optimizer: Any, x: Array, t: Array, max_grad: float = math.inf) -> Array:
     loss = model.forward(x, t)
     model.backward()
-    params, grads = remove_duplicate(*all_lists(model))  # a tied weight is updated once
-    params, grads = trainable(params, grads)  # a frozen weight is not updated at all
+    params, grads = trainable(*all_lists(model))  # a frozen weight is not updated
+    params, grads = remove_duplicate(params, grads)  # a tied weight is updated only once
     loss = finite(loss, clip_grads(grads, max_grad))
     optimizer.update(params, grads)
     return loss

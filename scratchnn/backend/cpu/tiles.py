@@ -162,8 +162,8 @@ def by_sums(code: Code, arguments: list[Any], height: int, element: str) -> None
                     total = total + x * w
                 code.store(total, row + j, mask)
 
-    with code.loop(K // STREAMS) as group:
-        add_rows_of_b([group * STREAMS + n for n in range(STREAMS)])
+    with code.loop(K // STREAMS) as k:
+        add_rows_of_b([k * STREAMS + n for n in range(STREAMS)])
     with code.loop(K % STREAMS) as n:
         add_rows_of_b([K - 1 - n])
 
@@ -175,15 +175,16 @@ def by_dots(code: Code, arguments: list[Any], height: int, element: str) -> None
     out, a, b, start = (code.load("ptr", addresses + 2 * k) for k in range(4))
     b = b.pointing_to(element)
     K, out_down, a_down, _, _, b_across, start_down, has_start = (table[k] for k in range(8))
+    # We read b at a few places that are far apart. Each place then moves straight through memory,
+    # which lets the processor fetch ahead.
     together = min(12 // height, 4)
-    with code.loop(columns, together) as j:
-        places = [code.least(j + n, columns - 1) for n in range(together)]
+    apart = rounded_up(columns, together) // together
+    with code.loop(apart) as j:
+        places = [code.least(j + n * apart, columns - 1) for n in range(together)]
         a_rows, b_rows = [a + r * a_down for r in range(height)], [b + n * b_across for n in places]
         sums = [[Variable(code.constant(code.vector, 0)) for _ in places] for _ in a_rows]
         for k, (mask,) in code.by_vectors(K):
             ws = [code.load(code.vector, row + k, mask) for row in b_rows]
-            for row in b_rows:
-                code.prefetch(row + (k + 2 * together * b_across))
             for row, totals in zip(a_rows, sums, strict=True):
                 x = code.load(code.vector, row + k, mask)
                 for total, w in zip(totals, ws, strict=True):
