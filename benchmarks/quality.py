@@ -3,6 +3,7 @@
 examples:
   python benchmarks/quality.py stories --data stories_text/test.txt
   python benchmarks/quality.py haiku
+  python benchmarks/quality.py subjects --data benchmarks/haiku_subjects.txt
   python benchmarks/quality.py french --data tatoeba
 """
 
@@ -10,7 +11,9 @@ import itertools
 import json
 import random
 import re
+import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +24,7 @@ from scratchnn.cli import options
 from scratchnn.cli.script import new_parser, script, start
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.datasets.pairs import MAX_TEST, PairReader, split_by_source
+from scratchnn.pretrained import HAIKU_ADAPTER
 from scratchnn.text.poems import WORD, syllables, syllables_by_line
 from scratchnn.text.readers import Pair
 
@@ -65,6 +69,21 @@ def haiku(writer: nn.Writer, seed: int) -> dict[str, float]:
     }
 
 
+def subjects(writer: nn.Writer, lines: list[str], seed: int) -> dict[str, float]:
+    """One poem for each subject. Whether it is on the subject has to be judged by reading it."""
+    poems, seconds = [], []
+    for subject in lines:
+        started = time.perf_counter()
+        poems += nn.haiku(writer, about=subject, seed=seed)
+        seconds.append(time.perf_counter() - started)
+        print(f"{subject}:", " / ".join(poems[-1].split("\n")), flush=True)
+    return {
+        "in_form": float(np.mean([syllables_by_line(poem) == [5, 7, 5] for poem in poems])),
+        "median_seconds": float(np.median(seconds)),
+        "most_seconds": max(seconds),
+    }
+
+
 def french(translator: nn.Translator, test: list[Pair], seed: int) -> dict[str, float]:
     """BLEU by the spelling of the source, ignoring the translation's case and final stop."""
     references: dict[str, list[str]] = {}
@@ -105,9 +124,9 @@ def french(translator: nn.Translator, test: list[Pair], seed: int) -> dict[str, 
 @script
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("kind", choices=["stories", "haiku", "french"])
+    parser.add_argument("kind", choices=["stories", "haiku", "subjects", "french"])
     parser.add_argument("--model", help="(default: the shipped one)")
-    parser.add_argument("--data", nargs="+", help="unseen text; or pairs, split as train.py does")
+    parser.add_argument("--data", nargs="+", help="unseen text, subjects, or pairs to be split")
     args = start(parser)
     if args.kind != "haiku" and not args.data:
         parser.error("give --data")
@@ -119,6 +138,9 @@ def main() -> None:
     elif args.kind == "stories":
         unseen = joined(read_corpus(args.data))
         scores = stories(options.open_model(name, nn.Writer), unseen, args.seed)
+    elif args.kind == "subjects":
+        writer = options.open_model(args.model or HAIKU_ADAPTER, nn.Writer)
+        scores = subjects(writer, Path(args.data[0]).read_text("utf-8").splitlines(), args.seed)
     else:
         scores = haiku(options.open_model(name, nn.Writer), args.seed)
     print(json.dumps({name: round(score, 4) for name, score in scores.items()}))

@@ -26,10 +26,11 @@ from workloads import RECURRENT, WORKLOADS, Workload
 sys.path.append(str(Path(__file__).parents[1]))  # so that a bare checkout can be timed
 
 # name: module, options
-LIBRARIES: dict[str, tuple[str, dict[str, bool]]] = {
+LIBRARIES: dict[str, tuple[str, dict[str, Any]]] = {
     "scratchnn": ("with_scratchnn", {}),
     "PyTorch": ("with_torch", {}),
     "JAX": ("with_jax", {}),
+    "PyTorch bfloat16": ("with_torch", {"dtype": "bfloat16"}),
     "PyTorch graphs": ("with_torch", {"graph": True}),
 }
 
@@ -42,6 +43,8 @@ def takes_part(library: str, work: Workload, args: argparse.Namespace) -> bool:
             and work.beam == 1
             and work.model != "transformer"
         )
+    if library == "PyTorch bfloat16":
+        return work == WORKLOADS["chat"]  # the one model that is published in that type
     return library != "PyTorch graphs" or (args.device == "gpu" and work.job == "Training")
 
 
@@ -120,7 +123,7 @@ def main() -> None:
         os.environ.pop(variable, None)
 
     peak = in_child(send_peak_flops, args.device).recv()
-    libraries = [n for n in LIBRARIES if takes_part(n, WORKLOADS["addition"], args)]
+    libraries = [n for n in LIBRARIES if any(takes_part(n, WORKLOADS[x], args) for x in args.only)]
     header = ["Job", *(f"{n} ms" for n in libraries), "Speed-up", "Of peak", "MB"]
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     ratios: dict[str, list[float]] = {}

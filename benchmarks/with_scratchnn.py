@@ -9,9 +9,9 @@ from workloads import (
     EVALUATED_WINDOWS,
     LABEL_SMOOTHING,
     LEARNING_RATE,
+    LORA_RANK,
     MAX_GRAD,
     PROMPT,
-    PUBLISHED,
     Workload,
 )
 
@@ -112,13 +112,23 @@ class Sampling(Runner):
 class Published(Runner):
     def __init__(self, work: Workload, device: str) -> None:
         nn.set_device(device)
-        self.work, self.writer = work, nn.load(f"hf:{PUBLISHED}")
+        self.work, self.writer = work, nn.load(f"hf:{work.published}")
 
     def run(self, steps: int) -> float:
         sizes = self.work.steps, self.work.batch
         return sum(
             len(self.writer.generate(PROMPT, *sizes, stop_at_end=False)) for _ in range(steps)
         )
+
+
+class Adapting(Training):
+    """A training step with LoRA on every matrix in the blocks."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        nn.set_device(device)
+        model = nn.load(f"hf:{work.published}").model.add_lora(LORA_RANK)
+        self.step = TrainingStep(model, nn.AdamW(LEARNING_RATE), MAX_GRAD)
+        self.batches = itertools.cycle(work.batches())
 
 
 class Haiku(Runner):

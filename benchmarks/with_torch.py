@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_models import MODELS, LanguageModel, Residual
-from workloads import EVALUATED_WINDOWS, LEARNING_RATE, MAX_GRAD, PROMPT, PUBLISHED, Workload
+from workloads import EVALUATED_WINDOWS, LEARNING_RATE, LORA_RANK, MAX_GRAD, PROMPT, Workload
 
 
 class Runner:
@@ -112,12 +112,13 @@ class Sampling(Runner):
 class Published(Runner):
     """The transformers library, drawing from all the tokens as we do."""
 
-    def __init__(self, work: Workload, device: str) -> None:
+    def __init__(self, work: Workload, device: str, dtype: str = "float32") -> None:
         import transformers
 
         super().__init__(work, device)
-        self.model = transformers.AutoModelForCausalLM.from_pretrained(PUBLISHED).to(self.where)
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(PUBLISHED)
+        model = transformers.AutoModelForCausalLM.from_pretrained(work.published, dtype=dtype)
+        self.model = model.to(self.where)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(work.published)
 
     @torch.inference_mode()
     def run(self, steps: int) -> float:
@@ -126,6 +127,29 @@ class Published(Runner):
         options |= {"do_sample": True, "top_k": 0, "pad_token_id": self.tokenizer.eos_token_id}
         samples = (self.model.generate(**prompts, **options) for _ in range(steps))
         return sum(len(self.tokenizer.batch_decode(ids)) for ids in samples)
+
+
+class Adapting(Published):
+    """LoRA by the peft library, on every matrix in the blocks."""
+
+    def __init__(self, work: Workload, device: str) -> None:
+        import peft
+
+        super().__init__(work, device)
+        adapters = peft.LoraConfig(r=LORA_RANK, target_modules="all-linear")
+        self.model = peft.get_peft_model(self.model, adapters).train()
+        self.params = [param for param in self.model.parameters() if param.requires_grad]
+        self.optimizer = torch.optim.AdamW(self.params, LEARNING_RATE, fused=True)
+
+    def run(self, steps: int) -> float:
+        for xs, ts in itertools.islice(self.batches, steps):
+            self.optimizer.zero_grad()
+            scores = self.model(xs.T, use_cache=False).logits
+            loss = nn.functional.cross_entropy(scores.flatten(0, 1), ts.T.flatten())
+            loss.backward()
+            nn.utils.clip_grad_norm_(self.params, MAX_GRAD, foreach=True)
+            self.optimizer.step()
+        return loss.item()
 
 
 class Haiku(Sampling):

@@ -8,7 +8,8 @@ MAX_GRAD = 5.0
 LEARNING_RATE = 0.001
 LABEL_SMOOTHING = 0.1
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
-PUBLISHED, PROMPT = "openai-community/gpt2", "The old pond"
+PROMPT = "The old pond"
+LORA_RANK = 8
 EVALUATED_WINDOWS = 8  # in one call
 
 # Tatoeba's French in batches of 2,000 tokens: one batch for each quarter of the lengths. One in
@@ -33,6 +34,7 @@ class Workload:
     job: str = "Training"  # the class that does it, in each library's module
     optimizer: str = "Adam"
     beam: int = 1
+    published: str = ""  # a model's name on Hugging Face
 
     @property
     def trains(self) -> bool:
@@ -127,9 +129,13 @@ WORKLOADS = {
 RECURRENT = list(WORKLOADS)  # what is timed by default
 
 _GPT2 = Workload("transformer", 50_257, 768, 768, batch=8, steps=64, layers=12, optimizer="AdamW")
+_CHAT = replace(_GPT2, vocab=49_152, published="HuggingFaceTB/SmolLM2-135M-Instruct")
+GPT2 = "openai-community/gpt2"
 WORKLOADS |= {
     "transformer": replace(_GPT2, vocab=65, hidden=128, layers=4, batch=24),
     "gpt2": _GPT2,
-    "gpt2-sample": replace(_GPT2, job="Published", batch=1, steps=40),
-    "gpt2-sample-128": replace(_GPT2, job="Published", batch=128, steps=24),
+    "gpt2-sample": replace(_GPT2, job="Published", batch=1, steps=40, published=GPT2),
+    "gpt2-sample-128": replace(_GPT2, job="Published", batch=128, steps=24, published=GPT2),
+    "chat": replace(_CHAT, job="Published", batch=1, steps=100),
+    "lora": replace(_CHAT, job="Adapting"),
 }

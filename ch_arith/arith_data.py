@@ -16,7 +16,9 @@ from scratchnn.datasets.roles import by_role
 from scratchnn.datasets.tasks import TASKS, Splits
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
+from scratchnn.pipelines.solver import Solver, text_formats
 from scratchnn.text.files import read_documents
+from scratchnn.text.fixed_width import FixedWidth
 from scratchnn.text.readers import questions_in
 
 MIN_STEPS = 1000  # by default, small data gets more epochs (up to 100), to make this many steps
@@ -43,7 +45,7 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
     group.add_argument(
         "--cell", type=cells.cell_option, default="lstm", help=f"{cells.HELP} (default: lstm)"
     )
-    group.add_argument("--layers", type=COUNT, help="(default: 1; a Transformer has 2)")
+    group.add_argument("--layers", type=COUNT, help="(default: 1; for sqrt and a Transformer, 2)")
     sizes = dict.fromkeys(["wordvec_size", "hidden_size", "batch_size"], COUNT)
     options.add_recipe_options(group, usual, {**sizes, "lr": POSITIVE})
     options.add_run_options(parser, job, str(usual.epochs))
@@ -99,6 +101,27 @@ def prepare(args: argparse.Namespace) -> tuple[str | None, Splits, Recipe]:
         needed = math.ceil(MIN_STEPS / math.ceil(len(splits.train) / recipe.batch_size))
         recipe = dataclasses.replace(recipe, epochs=max(recipe.epochs, min(needed, 100)))
     return task, splits, as_it_began(recipe, args)
+
+
+def formats(
+    data: Splits, task: str | None, recipe: Recipe, **options: bool
+) -> tuple[FixedWidth, FixedWidth]:
+    """How the questions and the answers are turned into rows of character ids."""
+    questions, answers = text_formats(data.train + data.valid + data.test, task, **options)
+    padding = recipe.question_padding or questions.padding
+    return dataclasses.replace(questions, padding=padding), answers
+
+
+def report_by_length(solver: Solver, data: Splits) -> None:
+    """A model that has memorised a group of questions gets them right in training alone."""
+    print("| Digits | Training questions | Right in training | Right in the test |")
+    print("|---|---|---|---|")
+    for length in sorted({len(question) for question, _ in data.test}):
+        train, test = ([x for x in part if len(x[0]) == length] for part in (data.train, data.test))
+        if train:
+            some = train[:: math.ceil(len(train) / 1000)]  # a thousand are enough to tell
+            scores = [f"{solver.evaluate(pairs)['exact_match']:.1%}" for pairs in (some, test)]
+            print(f"| {length} | {len(train):,} | {' | '.join(scores)} of {len(test):,} |")
 
 
 def compare_with_guessing(data: Splits, exact_match: float) -> None:

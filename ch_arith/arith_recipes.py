@@ -1,6 +1,6 @@
 """The arithmetic chapter's model sizes and training settings."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from scratchnn import linear_schedule
 class Recipe:
     wordvec_size: int = 16
     hidden_size: int = 128
+    layers: int = 1
     embedding_scale: float = 1.0
     batch_size: int = 128
     lr: float = 0.02
@@ -21,10 +22,12 @@ class Recipe:
     patience: int | None = None
     optimizer: str = "AdamW"  # or SOAP; or Adam, which has no weight decay
     constant_lr: bool = False  # or else it warms up, and falls to zero by the end
-    repeats: Callable[[str], int] = lambda question: 1  # how often an epoch shows a question
+    repeats: Sequence[int] = ()  # how often an epoch shows a question of 1, 2, 3, … characters
+    question_padding: str | None = None  # "0" pads on the left, so each digit keeps its place
 
     def one_epoch(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        return [pair for pair in pairs for _ in range(self.repeats(pair[0]))]
+        repeats = dict(enumerate(self.repeats, 1))
+        return [pair for pair in pairs for _ in range(repeats.get(len(pair[0]), 1))]
 
     def optimizer_options(self) -> dict[str, float]:
         decay = {"beta2": 0.99, "weight_decay": self.weight_decay}
@@ -48,7 +51,7 @@ RECIPES = {
         lr=0.04,
         epochs=3,
         optimizer="SOAP",
-        repeats=lambda question: {3: 10, 4: 2}.get(len(question), 1),
+        repeats=(1, 1, 10, 2),
     ),
     "addsub": Recipe(lr=0.003, epochs=30),
     "sqrt": Recipe(lr=0.01, epochs=20),
@@ -58,7 +61,7 @@ RECIPES = {
         lr=0.01,
         weight_decay=0.18,
         epochs=20,
-        repeats=lambda number: {5: 1, 4: 2}.get(len(number), 4),
+        repeats=(4, 4, 4, 2),
     ),
     "date": Recipe(lr=0.01, epochs=2),
 }
@@ -67,6 +70,7 @@ FOR_A_FILE = Recipe(optimizer="SOAP", lr=0.02, epochs=3)
 FOR_SHORT_LINES = replace(FOR_A_FILE, hidden_size=80, lr=0.03, epochs=4)  # of at most 16 characters
 FOR_A_TRANSFORMER: dict[str, Any] = {
     "hidden_size": 64,
+    "layers": 2,
     "optimizer": "SOAP",
     "lr": 0.005,
     "embedding_scale": 0.3,

@@ -41,14 +41,14 @@ def main() -> None:
 
     def train(number: int, kind: Any, reverse: bool) -> tuple[nn.Solver, nn.Trainer]:
         np.random.seed(args.seed)
-        formats = nn.text_formats(data.train + data.valid + data.test, task, reverse=reverse)
+        formats = arith_data.formats(data, task, usual, reverse=reverse)
         V, recipe = len(formats[0].characters), usual
         if kind is nn.TransformerSeq2seq:  # it needs a gentler recipe than the others share
             recipe = with_options(replace(usual, **FOR_A_TRANSFORMER), args)
             sizes, options = [V, recipe.hidden_size], {"context": max(x.width for x in formats) + 1}
         else:
             sizes = [V, recipe.wordvec_size, recipe.hidden_size]
-            options = {"cell": find_cell(args.cell), "num_layers": args.layers or 1}
+            options = {"cell": find_cell(args.cell), "num_layers": recipe.layers}
         model = kind(*sizes, embedding_scale=recipe.embedding_scale, **options)
         optimizer = getattr(nn, recipe.optimizer)(**recipe.optimizer_options())
         solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, optimizer)

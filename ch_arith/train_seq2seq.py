@@ -47,17 +47,17 @@ def main() -> None:
 
     # Data: strings, and the formats that turn them into rows of character ids
     task, data, recipe = arith_data.prepare(args)
-    questions, answers = nn.text_formats(
-        data.train + data.valid + data.test, task, reverse=args.reverse, start=not args.repeat
+    questions, answers = arith_data.formats(
+        data, task, recipe, reverse=args.reverse, start=not args.repeat
     )
 
     # Model and optimizer
     V, D, H = len(questions.characters), recipe.wordvec_size, recipe.hidden_size
     options: dict[str, Any] = {
         "cell": find_cell(args.cell),
+        "num_layers": recipe.layers,
         "embedding_scale": recipe.embedding_scale,
     }
-    options["num_layers"] = args.layers or (2 if args.transformer else 1)
     model: nn.Model
     if args.repeat:
         model = nn.RepeatSeq2seq(V, None, H, answers.width, **options)
@@ -96,6 +96,8 @@ def main() -> None:
     loss = nn.eval_loss(model, *solver.encode(data.test))
     test = {**solver.evaluate(data.test), "loss": loss, "perplexity": perplexity(loss)}
     print(solver.marked(data.test[:10]))
+    if task in ("sqrt", "sqrt-work"):
+        arith_data.report_by_length(solver, data)
     print(f"test: {format_scores(test)}")
     arith_data.compare_with_guessing(data, test["exact_match"])
     if args.attention and run.writes:

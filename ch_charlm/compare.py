@@ -1,4 +1,4 @@
-"""Train a plain RNN, a GRU, an LSTM and a Transformer on the same text, for one table and one plot.
+"""Train a plain RNN, a GRU, an LSTM and two Transformers on one text, for a table and a plot.
 
 examples:
   python ch_charlm/compare.py
@@ -27,21 +27,22 @@ def main() -> None:
     args = start(parser)
     if args.cell or args.arch:
         parser.error("this script tries every --cell and --arch")
-    corpus = text_data.Corpus(args)
+    corpus = text_data.Corpus(args, text_data.open_data(args))
 
     build = functools.partial(beside(__file__, "train.py")["build"], corpus=corpus)
     usual = text_data.choose_recipe(args, corpus, build)
     run = RunFolder(args, "compare", usual, corpus.test)
     recipes = {cell.upper(): replace(usual, cell=cell) for cell in ("rnn", "gru", "lstm")}
-    if not args.preset:
+    transformers = {} if args.preset else {"Transformer": "transformer", "Llama": "llama"}
+    for name, arch in transformers.items():
         changes = {
-            "arch": "transformer",
+            "arch": arch,
             "recurrent_dropout": 0,
             "dropout": usual.dropout,
             "resume": None,
         }
         recipe = text_data.choose_recipe(argparse.Namespace(**vars(args) | changes), corpus, build)
-        recipes["Transformer"] = replace(recipe, epochs=usual.epochs)
+        recipes[name] = replace(recipe, epochs=usual.epochs)
 
     comparison = Comparison(run, "loss", ["Test loss", "Test perplexity", "Unknown tokens"])
     for name, recipe in recipes.items():

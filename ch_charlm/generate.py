@@ -33,7 +33,7 @@ def main() -> None:
         help=r"never write these words or tokens (\n is a line end), nor <unk>",
     )
     parser.add_argument(
-        "--keep-going", action="store_true", help="do not stop at GPT-2's end-of-text token"
+        "--keep-going", action="store_true", help="do not stop at a model's end-of-text token"
     )
     options.add_model_option(parser, "stories")
     args = start(parser)

@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from text_recipes import PRESETS, RECIPES, Recipe, for_fine_tuning, usual_recipe
+from text_recipes import PRESETS, RECIPES, Recipe, for_fine_tuning, has_adapters, usual_recipe
 
 from scratchnn.backend import to_device
 from scratchnn.cli import options
 from scratchnn.cli.budget import epochs_in
 from scratchnn.cli.resuming import as_it_began, saved_model
-from scratchnn.datasets.corpus import are_lists, read_corpus, split_corpus
+from scratchnn.datasets.catalogue import open_sources
+from scratchnn.datasets.corpus import are_lists, as_running_text, read_corpus, split_corpus
 from scratchnn.errors import InputError
 from scratchnn.models.language import LanguageModel
+from scratchnn.models.transformer import TransformerLM
 from scratchnn.notices import notify
 from scratchnn.pipelines.writer import Writer
 from scratchnn.shipped import corpus_path
@@ -28,20 +30,26 @@ from scratchnn.training.optimizers import Optimizer
 from scratchnn.training.step import TrainingStep
 
 RECITED = 0.2  # less than this share may be no more than common phrases
-SHAPE = ("level", "preset", "arch", "heads", "cell", "layers", "wordvec_size", "hidden_size")
+SHAPE = ["level", "preset", "arch", "heads", "kv_heads", "cell", "layers", "tie_weights"]
+SHAPE += ["wordvec_size", "hidden_size"]
+
+
+def open_data(args: argparse.Namespace) -> list[Document]:
+    if args.data is None:
+        notify("data: the shipped, model-written haiku; --data chooses other text")
+    return open_sources(args.data or [corpus_path("haiku.txt")], "text", args.encoding)
 
 
 class Corpus:
     """The three splits as `ids`, and the tokenizer that was learned from the first."""
 
-    def __init__(self, args: argparse.Namespace, start: Writer | None = None) -> None:
-        if args.data is None:
-            notify("data: the shipped, model-written haiku; --data chooses other text")
-
+    def __init__(
+        self, args: argparse.Namespace, documents: list[Document], start: Writer | None = None
+    ) -> None:
         def read(sources: Any) -> list[Document]:
             return read_corpus(sources, args.encoding, args.raw, args.columns) if sources else []
 
-        documents = read(args.data or [corpus_path("haiku.txt")])
+        documents = as_running_text(documents, args.raw, args.columns)
         if args.items is None:  # a run that is resumed has its answer on record
             args.items = not args.raw and are_lists(documents)
         train, valid, self.test = split_corpus(
@@ -84,10 +92,23 @@ class Corpus:
 
 
 def starting_model(args: argparse.Namespace) -> Writer | None:
+    """The model of --init. With --lora, it is given adapters."""
     if args.init is None:
+        if args.lora:
+            raise InputError("--lora adapts a model that is trained already: name one with --init")
         return None
-    given = [name for name in (*SHAPE, "tie_weights") if getattr(args, name) is not None]
-    return options.model_to_go_on_from(args, Writer, given)
+    given = [name for name in SHAPE if getattr(args, name) is not None]
+    writer = options.model_to_go_on_from(args, Writer, given)
+    if args.lora and not has_adapters(writer):
+        if not (isinstance(writer.model, TransformerLM) and writer.tokenizer.level == "bytes"):
+            raise InputError("--lora is for published models, such as hf:openai-community/gpt2")
+        writer.model.add_lora(args.lora)
+    if has_adapters(writer):
+        if args.lora not in (None, rank := writer.model.config["lora_rank"]):
+            raise InputError(f"this model's adapters have rank {rank}: leave out --lora")
+        if args.dropout:
+            raise InputError("LoRA trains without dropout: leave out --dropout")
+    return writer
 
 
 def choose_recipe(
@@ -98,7 +119,7 @@ def choose_recipe(
 ) -> Recipe:
     """`build` makes a model and its optimizer, for timing a few steps."""
     tokens = len(corpus.ids["train"]) - 1
-    if args.preset and args.arch == "transformer":
+    if args.preset and args.arch not in (None, "recurrent"):
         raise InputError("the presets are the book's recurrent models: leave out --arch")
     if args.preset:
         recipe = PRESETS[args.preset]

@@ -40,7 +40,8 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     group = parser.add_argument_group("model", "Defaults are by char; other levels have their own.")
     group.add_argument("--preset", type=str.lower, choices=list(PRESETS), help="one of the book's")
     sizes = dict.fromkeys(
-        ["layers", "heads", "wordvec_size", "hidden_size", "batch_size", "time_size"], COUNT
+        ["layers", "heads", "kv_heads", "wordvec_size", "hidden_size", "batch_size", "time_size"],
+        COUNT,
     )
     rates = {
         "dropout": SHARE,
@@ -51,7 +52,7 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> Any:
     options.add_recipe_options(
         group,
         RECIPES["char"],
-        {"arch": ["recurrent", "transformer"], "cell": cell_option, **sizes, **rates},
+        {"arch": ["recurrent", "transformer", "llama"], "cell": cell_option, **sizes, **rates},
     )
     group.add_argument(
         "--tie-weights",

@@ -7,6 +7,7 @@ from typing import Any
 import scratchnn as nn
 from scratchnn.cli.budget import Budget
 from scratchnn.cli.cells import find_cell
+from scratchnn.models.blocks import LLAMA
 
 MIN_BATCHES = 100  # in an epoch; a short text gets smaller batches
 
@@ -28,6 +29,7 @@ class Recipe:
     cell: str = "lstm"
     layers: int = 1
     heads: int = 4
+    kv_heads: int | None = None
     wordvec_size: int = 64
     hidden_size: int = 384
     tie_weights: bool = False
@@ -50,7 +52,7 @@ class Recipe:
     def count_weights(self, V: int) -> int:
         """Roughly."""
         D, H = self.wordvec_size, self.hidden_size
-        if self.arch == "transformer":
+        if self.arch != "recurrent":
             return 12 * self.layers * H * H + H * V
         return 4 * H * (D + (2 * self.layers - 1) * H) + H * V
 
@@ -83,6 +85,17 @@ class Recipe:
             "layer_norm": self.layer_norm,
             "embedding_scale": min(self.embedding_scale, 0.1 if self.tie_weights else 1),
         }
+
+    def transformer_options(self) -> dict[str, Any]:
+        options = {"heads": self.heads, "kv_heads": self.kv_heads, "context": self.time_size}
+        if self.arch == "llama":
+            half = self.heads // 2 if self.heads % 2 == 0 else self.heads
+            options |= LLAMA | {"kv_heads": self.kv_heads or half}
+        return self.model_options() | options
+
+    def new_optimizer(self) -> nn.Optimizer:
+        kinds = {"SOAP": nn.SOAP, "AdamW": nn.AdamW, "SGD": nn.SGD}
+        return kinds[self.optimizer](**self.optimizer_options())
 
     def optimizer_options(self) -> dict[str, float]:
         return {"lr": self.lr} | (
@@ -134,7 +147,7 @@ TRANSFORMER = Recipe(
 
 FINE_TUNING = Recipe(lr=0.002, dropout_plan=growing(0.12, 0.06), most_epochs=4)
 FINE_TUNING_A_TRANSFORMER = replace(TRANSFORMER, lr=0.001, most_epochs=4)
-FINE_TUNING_GPT2 = replace(
+FINE_TUNING_PUBLISHED = replace(
     TRANSFORMER,
     optimizer="AdamW",
     lr=0.00015,
@@ -143,11 +156,16 @@ FINE_TUNING_GPT2 = replace(
     batch_size=8,
     epochs=2,
 )
+LORA = replace(FINE_TUNING_PUBLISHED, lr=0.001, dropout=0)
+
+
+def has_adapters(writer: nn.Writer) -> bool:
+    return "lora_rank" in writer.model.config
 
 
 def usual_recipe(arch: str | None, level: str, tokens: int, minutes: float | None) -> Recipe:
-    if arch == "transformer":
-        return replace(TRANSFORMER, level=level, tie_weights=level != "char")
+    if arch in ("transformer", "llama"):
+        return replace(TRANSFORMER, arch=arch, level=level, tie_weights=level != "char")
     if level == "char" and tokens < 200_000:  # its batches are small, and few rows are slow
         return replace(_BY_CHAR, batch_size=64, time_size=32)
     return (LONG_RECIPES if (minutes or 0) >= 15 and tokens >= 500_000 else RECIPES)[level]
@@ -156,7 +174,8 @@ def usual_recipe(arch: str | None, level: str, tokens: int, minutes: float | Non
 def for_fine_tuning(start: nn.Writer) -> Recipe:
     if not start.model.context:
         return FINE_TUNING
-    recipe = FINE_TUNING_GPT2 if start.tokenizer.level == "bytes" else FINE_TUNING_A_TRANSFORMER
+    published = LORA if has_adapters(start) else FINE_TUNING_PUBLISHED
+    recipe = published if start.tokenizer.level == "bytes" else FINE_TUNING_A_TRANSFORMER
     return replace(recipe, time_size=min(recipe.time_size, start.model.context))
 
 

@@ -5,55 +5,70 @@ examples:
   python ch_charlm/train.py --data ptb --preset Rnnlm
   python ch_charlm/train.py --data my_poems.txt --init haiku
   python ch_charlm/train.py --data my_poems.txt --init hf:openai-community/gpt2
-  python ch_charlm/train.py --data my_book.txt --arch transformer --minutes 3
+  python ch_charlm/train.py --data chats.jsonl --init hf:HuggingFaceTB/SmolLM2-135M-Instruct --lora
+  python ch_charlm/train.py --data my_book.txt --arch llama --minutes 3
   python ch_charlm/train.py --resume runs/charlm-20270102-120000
 """
 
 from typing import Any
 
+import text_chats
 import text_data
 import text_options
-from text_recipes import Recipe
+from text_recipes import Recipe, has_adapters
 
 import scratchnn as nn
+from scratchnn.cli import options
 from scratchnn.cli.run_folder import RunFolder
 from scratchnn.cli.script import new_parser, rarely, script, start
 from scratchnn.notices import notify
 from scratchnn.runs.progress import format_scores
+from scratchnn.text.formats import is_a_chat
 
 
 def build(
     recipe: Recipe, corpus: text_data.Corpus, earlier: nn.Writer | None = None
 ) -> tuple[Any, nn.Optimizer]:
     V, D, H = len(corpus.tokenizer), recipe.wordvec_size, recipe.hidden_size
-    options = recipe.model_options()
-    if earlier:
+    if earlier and has_adapters(earlier):
+        model: Any = earlier.model
+    elif earlier:
         model = nn.with_vocabulary(earlier.model, V, **recipe.dropouts())
-    elif recipe.arch == "transformer":
-        model = nn.TransformerLM(V, H, heads=recipe.heads, context=recipe.time_size, **options)
+    elif recipe.arch == "recurrent":
+        model = nn.Rnnlm(V, D, H, **recipe.model_options())
     else:
-        model = nn.Rnnlm(V, D, H, **options)
+        model = nn.TransformerLM(V, H, **recipe.transformer_options())
     if not earlier and recipe.optimizer != "SGD":  # the book's models start with a bias of zero
         model.params[-1][...] = corpus.log_shares()
-
-    kinds = {"SOAP": nn.SOAP, "AdamW": nn.AdamW, "SGD": nn.SGD}
-    return model, kinds[recipe.optimizer](**recipe.optimizer_options())
+    return model, recipe.new_optimizer()
 
 
 @script
 def main() -> None:
     # Options
     parser = new_parser(__doc__)
-    text_options.add_training_options(parser, "charlm train").add_argument(
+    group = text_options.add_training_options(parser, "charlm train")
+    group.add_argument(
         "--init",
         metavar="MODEL",
         help="go on from this model: a path, stories, prose, haiku, hf:NAME",
     )
+    group.add_argument(
+        "--lora",
+        nargs="?",
+        const=8,
+        type=options.COUNT,
+        metavar="RANK",
+        help="with a published model as --init, train only small adapters (default rank: 8)",
+    )
     args = start(parser)
 
     # Data: one long row of token ids for each split
-    earlier = text_data.starting_model(args)
-    corpus = text_data.Corpus(args, earlier)
+    documents, earlier = text_data.open_data(args), text_data.starting_model(args)
+    if earlier and not args.raw and any(map(is_a_chat, documents)):
+        return text_chats.train_on_conversations(args, documents, earlier)
+    corpus = text_data.Corpus(args, documents, earlier)
+    del documents  # free their memory
     recipe = text_data.choose_recipe(
         args, corpus, lambda tried: build(tried, corpus, earlier), earlier
     )

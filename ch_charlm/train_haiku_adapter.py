@@ -8,6 +8,7 @@ example:
 
 import random
 from collections import Counter
+from typing import Any
 
 import scratchnn as nn
 from scratchnn.cli import options
@@ -16,7 +17,7 @@ from scratchnn.cli.script import new_parser, script, start
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.layers.indices import PADDING
 from scratchnn.pipelines.chat import USUAL_MODEL
-from scratchnn.pipelines.haiku import heading
+from scratchnn.pipelines.haiku_subject import heading
 from scratchnn.text.poems import WORD, Poems, split_poems
 
 RANK = 6
@@ -52,8 +53,9 @@ def main() -> None:
     counts = Counter(WORD.findall(text))
     common = {word for word, _ in counts.most_common(COMMON)}
 
-    writer = options.open_model(USUAL_MODEL, nn.Writer)
-    writer.poems, xs, ts = Poems.of(text), [], []
+    writer: Any = options.open_model(USUAL_MODEL, nn.Writer)
+    writer.poems = Poems.of(text)
+    xs, ts = [], []
     for poem in poems:
         prompt = heading(subject_of(poem, counts, common))
         ids = writer.tokenizer.encode(f"{prompt}{poem}\n\n").tolist()

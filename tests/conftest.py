@@ -1,5 +1,6 @@
 import functools
 import io
+import json
 import os
 import runpy
 import shutil
@@ -7,8 +8,10 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import ml_dtypes
 import numpy as np
 import pytest
+import safetensors.numpy
 import stand_in
 from helpers import forget_programs
 from hypothesis import settings
@@ -16,6 +19,7 @@ from hypothesis import settings
 import scratchnn
 from scratchnn.backend import fusion
 from scratchnn.backend.gpu import cublas
+from scratchnn.text.byte_pairs import _BYTES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -115,3 +119,47 @@ def compiled(monkeypatch):
     forget_programs()
     yield attempts
     forget_programs()
+
+
+CHAT_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{{ '\\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant{{ '\\n' }}{% endif %}"
+)
+
+
+@pytest.fixture
+def llama(tmp_path):
+    """A tiny chat model with random weights, in the files of a published one."""
+    marks = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    merges = [("Ġ", c) for c in "abcdefghijklmnopqrstuvwxyz"]
+    tokens = [*marks, *(c for c, byte in _BYTES.items() if byte != 4), *map("".join, merges)]
+    by_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    added = [{"id": k, "content": x, "special": True, **flags} for k, x in enumerate(marks)]
+    rules = {"version": "1.0", "added_tokens": added, "pre_tokenizer": by_bytes}
+    rules["model"] = {
+        "type": "BPE",
+        "vocab": {x: k for k, x in enumerate(tokens)},
+        "merges": merges,
+    }
+
+    shapes = {"embed_tokens": (len(tokens), 16), "norm": (16,)}
+    in_block = {"input_layernorm": (16,), "post_attention_layernorm": (16,)}
+    in_block |= {f"self_attn.{c}_proj": (16 if c in "qo" else 8, 16) for c in "qkvo"}
+    in_block |= {"mlp.gate_proj": (24, 16), "mlp.up_proj": (24, 16), "mlp.down_proj": (16, 24)}
+    shapes |= {f"layers.0.{name}": shape for name, shape in in_block.items()}
+    weights = {}
+    for name, shape in shapes.items():
+        W = np.random.randn(*shape) / 4 + (len(shape) == 1)  # a norm's gamma is near 1
+        weights[f"model.{name}.weight"] = W.astype(ml_dtypes.bfloat16)
+    config = {"model_type": "llama", "vocab_size": len(tokens), "tie_word_embeddings": True}
+    config |= {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 1}
+    config |= {"num_attention_heads": 4, "num_key_value_heads": 2, "rms_norm_eps": 1e-5}
+    config |= {"max_position_embeddings": 160, "rope_theta": 100}
+
+    (folder := tmp_path / "llama").mkdir()
+    chat = {"chat_template": CHAT_TEMPLATE, "eos_token": "<|im_end|>"}
+    for name, content in {"config": config, "tokenizer": rules, "tokenizer_config": chat}.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
+    return SimpleNamespace(folder=folder, weights={k: W.astype(float) for k, W in weights.items()})

@@ -12,3 +12,8 @@ from helpers import run
 )
 def test_each_chapter_by_hand(chapter, result):
     assert result in run(f"ch_{chapter}/by_hand.py").stdout
+
+
+def test_the_block_by_hand():
+    output = run("ch_charlm/block_by_hand.py").stdout
+    assert "the same result: True" in output and "gives it too: True" in output

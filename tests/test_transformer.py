@@ -216,7 +216,7 @@ def test_what_cannot_be_opened_is_named(gpt2, monkeypatch):
         raise ConnectionError("no route")
 
     monkeypatch.setitem(sys.modules, "huggingface_hub", SimpleNamespace(snapshot_download=offline))
-    with pytest.raises(nn.InputError, match=r"could not download a/b \(no route\)"):
+    with pytest.raises(nn.InputError, match=r"a/b: the download failed \(no route\)"):
         nn.load("hf:a/b")
 
 

@@ -9,6 +9,7 @@ from helpers import ROOT, assert_all_close
 from small_runs import train
 
 import scratchnn as nn
+from scratchnn.upgrades.runs import upgrade_record
 
 FILES = ROOT / "tests" / "files"
 
@@ -74,3 +75,19 @@ def test_a_run_that_recorded_gpu_mode_still_resumes(script, tmp_path):
 
     script("ch_arith/train_seq2seq.py", "--resume", "run")
     assert isinstance(nn.load(tmp_path / "run"), nn.Solver)
+
+
+@pytest.mark.parametrize(
+    ("options", "layers", "repeats"),
+    [
+        ({"task": "sqrt"}, 1, []),
+        ({"task": None, "layers": 3}, 3, [1, 1, 10, 2]),
+        ({"task": "sqrt", "show_work": True, "transformer": True}, 2, [4, 4, 4, 2]),
+        ({"data": "sums.txt"}, 1, []),
+    ],
+)
+def test_an_arithmetic_run_of_0_5_keeps_the_settings_that_it_did_not_record(
+    options, layers, repeats
+):
+    record = upgrade_record({"options": options | {"job": "arith train"}, "recipe": {}})
+    assert record["recipe"] == {"layers": layers, "repeats": repeats}

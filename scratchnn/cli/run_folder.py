@@ -18,6 +18,7 @@ from scratchnn.cli.resuming import OPTIONS_FILE, new_record, read_record
 from scratchnn.cli.script import at_the_end
 from scratchnn.errors import InputError
 from scratchnn.notices import notify
+from scratchnn.pipelines.adapter_file import base_of
 from scratchnn.pipelines.model_file import FILE_NAME, save
 from scratchnn.plots.figures import unused_path
 from scratchnn.storage.atomic import write_atomically
@@ -68,7 +69,9 @@ class RunFolder:
 
     def save_model(self, model: Any) -> None:
         if self.writes:
-            save(model, self.path / FILE_NAME)
+            # An adapter is a small correction, so 16 bits are enough for it.
+            is_an_adapter = base_of(getattr(model, "model", None)) is not None
+            save(model, self.path / FILE_NAME, half=is_an_adapter)
 
     def save_text(self, name: str, text: str) -> None:
         if self.writes:

@@ -10,7 +10,7 @@ import numpy as np
 from scratchnn.datasets.catalogue import open_sources
 from scratchnn.datasets.roles import by_role
 from scratchnn.errors import InputError
-from scratchnn.notices import notify
+from scratchnn.notices import notify, some
 from scratchnn.text.cleaning import clean
 from scratchnn.text.files import Document
 from scratchnn.text.formats import is_table, refuse_other_formats
@@ -38,9 +38,15 @@ def read_corpus(
     raw: bool = False,
     columns: Sequence[str] | None = None,
 ) -> list[Document]:
+    return as_running_text(open_sources(sources, "text", encoding), raw, columns)
+
+
+def as_running_text(
+    opened: Sequence[Document], raw: bool, columns: Sequence[str] | None
+) -> list[Document]:
     """Each text ends in one line end. A table's rows become poems or paragraphs."""
     documents = []
-    for document in open_sources(sources, "text", encoding):
+    for document in opened:
         if columns or not raw:
             refuse_other_formats(document, ", or give --raw alone to learn the file as it is")
         if columns or (is_table(document) and not raw):
@@ -57,7 +63,7 @@ def read_corpus(
         else:
             documents.append(Document(name, text if raw else _tidied(text)))
     if not documents:
-        raise InputError(f"there is no text in {', '.join(map(str, sources))}")
+        raise InputError(f"there is no text in {some(document.name for document in opened)}")
     return documents
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchnn.backend import Array, concatenate, fused, to_device, xp
+from scratchnn.backend import Array, concatenate, fused, to_device
 from scratchnn.errors import InputError
 from scratchnn.layers.base import Layer
 
@@ -63,5 +63,5 @@ class Rotary(Layer):
             raise InputError(
                 f"{start + T:,} tokens are more than the model's context of {context:,}"
             )
-        heads = xp.ascontiguousarray(xs).reshape(N, T, -1, 2 * half)
+        heads = to_device(xs).ravel().reshape(N, T, -1, 2 * half)
         return heads, self.cos[start : start + T], self.sin[start : start + T]

@@ -28,7 +28,12 @@ NORMALIZATIONS: dict[str, Any] = {"layer": LayerNorm, "rms": RMSNorm}
 POSITIONS = ("learned", "rotary")
 
 # The defaults are GPT-2's design. These options give that of Llama and most models since.
-LLAMA = {"normalization": "rms", "positions": "rotary", "activation": "swiglu", "bias": False}
+LLAMA: dict[str, Any] = {
+    "normalization": "rms",
+    "positions": "rotary",
+    "activation": "swiglu",
+    "bias": False,
+}
 
 
 @dataclass

@@ -9,6 +9,9 @@ SHIPPED = {
     for name in ("addition", "stories", "prose", "haiku", "french")
 }
 ADDITION, STORIES, PROSE, HAIKU, FRENCH = SHIPPED.values()
-HAIKU_TEXT = corpus_path(
-    "haiku.txt"
-)  # a thousand of the model-written poems that HAIKU learned from
+
+# A LoRA adapter. Opening it needs the extra "hub", and downloads the model that it belongs to.
+HAIKU_ADAPTER = Path(__file__).with_name("haiku_adapter.safetensors")
+
+# A thousand of the model-written poems that HAIKU learned from.
+HAIKU_TEXT = corpus_path("haiku.txt")

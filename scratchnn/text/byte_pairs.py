@@ -77,9 +77,7 @@ class BytePairs(Tokenizer):
             raise InputError("its tokenizer is not by bytes, or has more tokens than the model")
         super().__init__([self._splitter.id_to_token(k) or f"<unused {k}>" for k in range(size)])
         self.end_ids = frozenset(self.ids[x] for x in (END_OF_TEXT, eos_token) if x in self.ids)
-        self.special_tokens = [
-            x.content for x in self._splitter.get_added_tokens_decoder().values()
-        ]
+        self.special_tokens = [x.content for x in self._splitter.added_tokens.values()]
         self._lacking = {byte for shown, byte in _BYTES.items() if shown not in self.ids}
 
     def settings(self) -> dict[str, Any]:

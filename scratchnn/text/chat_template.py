@@ -62,15 +62,15 @@ class ChatTemplate:
         The other targets are padding, so they do not count in the loss.
         """
         ids = self.encode(messages)
-        targets = [PADDING] * len(ids)
+        targets, stop = [PADDING] * len(ids), 0
         for k, message in enumerate(messages):
             if message["role"] == "assistant":
                 start = shared_length(ids, self.encode(messages[:k], to_be_answered=True))
                 for t in range(start, shared_length(ids, self.encode(messages[: k + 1]))):
-                    targets[t] = ids[t]
+                    targets[t], stop = ids[t], t + 1
                     if ids[t] in self.tokenizer.end_ids:  # the model has to learn to stop, too
                         break
-        return ids[:-1], targets[1:]
+        return ids[: stop - 1], targets[1:stop]
 
     def _render(self, messages: Sequence[Message], add_generation_prompt: bool) -> str:
         names: dict[str, Any] = {"messages": messages, "raise_exception": _refuse}

@@ -38,7 +38,7 @@ def _is_tagged(document: Document) -> bool:
     return (0 < spans == len(tags) - tags.count("O") and "O" in tags) or full_stops > 1
 
 
-def _is_a_chat(document: Document) -> bool:
+def is_a_chat(document: Document) -> bool:
     turn = r'\[\s*\{[^{}]*"(role|from)"\s*:\s*"(system|user|assistant|human|gpt)"'
     return is_json(document) and bool(re.search(turn, document.text[:20_000], re.IGNORECASE))
 
@@ -53,8 +53,9 @@ def refuse_other_formats(document: Document, advice: str = "") -> None:
             f"{document.name} is in the CoNLL format, with one token and its tag on each line. "
             f"Write each sentence on one line, with any tags after a tab{advice}"
         )
-    if _is_a_chat(document):
+    if is_a_chat(document):
         raise InputError(
             f"{document.name} holds conversations in a chat format, as lists of messages with "
-            f"roles, and this script cannot train a chat model. Save the text alone{advice}"
+            f"roles. Only a chat model can learn from those (charlm train --init hf:NAME --lora). "
+            f"For any other, save the text alone{advice}"
         )

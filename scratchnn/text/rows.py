@@ -91,14 +91,23 @@ def _tab_separated(name: str, text: str) -> list[Row]:
     ]
 
 
-def json_rows(document: Document) -> tuple[list[str], list[Row]]:
-    """The keys, which name the columns, and a row for each record. `line` counts the records."""
+def json_values(document: Document) -> list[Any]:
+    """The values in a file of JSON or of JSON Lines."""
     decoder = json.JSONDecoder(parse_int=str, parse_float=str)  # numbers stay as they are written
     text, records, place = document.text, [], 0
     try:
         while start := re.compile(r"\S").search(text, place):
             record, place = decoder.raw_decode(text, start.start())
             records.append(record)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{document.name} cannot be read as JSON records: {error}") from error
+    return records
+
+
+def json_rows(document: Document) -> tuple[list[str], list[Row]]:
+    """The keys, which name the columns, and a row for each record. `line` counts the records."""
+    records = json_values(document)
+    try:
         if len(records) == 1:
             records = _records_in(records[0])
         flat = [dict(_flattened(record, "")) for record in records]

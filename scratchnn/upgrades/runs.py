@@ -10,9 +10,21 @@ def upgrade_record(record: dict[str, Any]) -> dict[str, Any]:
     chapter = options.get("job", "").partition(" ")[0]
     if chapter == "charlm":
         options.setdefault("items", False)  # up to 0.3.0, no text was read as a list
+    if chapter == "arith" and "repeats" not in recipe:  # up to 0.5.0
+        recipe |= _arithmetic_settings_of_0_5(options)
     if "published" in recipe:
         recipe |= _recipe_changes_since_0_3(chapter, recipe)
     return record | {"options": options, "recipe": recipe}
+
+
+def _arithmetic_settings_of_0_5(options: dict[str, Any]) -> dict[str, Any]:
+    """These followed from the options, and were not recorded."""
+    task = "sqrt-work" if options.get("show_work") else options.get("task") or "add"
+    has_repeats = not (options.get("data") or options.get("preset"))
+    return {
+        "layers": options.get("layers") or (2 if options.get("transformer") else 1),
+        "repeats": {"add": [1, 1, 10, 2], "sqrt-work": [4, 4, 4, 2]}.get(task, []) * has_repeats,
+    }
 
 
 def _recipe_changes_since_0_3(chapter: str, recipe: dict[str, Any]) -> dict[str, Any]:
