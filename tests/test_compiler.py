@@ -26,6 +26,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import scratchnn as nn
+from scratchnn.backend import sum_by_id
 
 pytest.importorskip("llvmlite")
 from scratchnn.backend.cpu import assembler, machine, program, threads
@@ -143,6 +144,15 @@ def test_on_a_mac_numpy_does_the_large_products_outside_time_loops(compiled, mon
     fast, plain = both_ways(lambda: [layer.backward(layer.forward(xs)), *layer.grads])
     assert_all_close(fast, plain, 1e-4)
     assert all(scans(compiled)) and [x.run for x in compiled if x.name == "affine"] == [None]
+
+
+@given(sizes, sizes, sizes, layouts)
+def test_an_embeddings_gradient_is_a_sum_by_id(V, n, width, layout):
+    ids, rows, out = np.random.randint(V, size=n), laid_out(layout, n, width), normal(V, width)
+    sum_by_id(ids, rows, out)
+    assert_close(out, np.eye(V)[ids].T @ rows, 1e-5)
+    with pytest.raises(IndexError):
+        sum_by_id(ids + V, rows, out)
 
 
 def mixed(a, b, row, column):

@@ -24,6 +24,7 @@ from scratchnn.backend.planning import Plan, Product
 from scratchnn.backend.tape import by_numpy
 from scratchnn.backend.tracing import Symbol, UntraceableError, View
 lazy from scratchnn.backend.cpu.program import Program, stacked_products
+lazy from scratchnn.backend.cpu.scatter import add_rows
 
 # For a table of up to this many rows, a product with one-hot vectors is faster than `add.at`.
 SMALL_TABLE = 256
@@ -135,7 +136,10 @@ def extended(sequence: Array, steps: Array) -> Array:
 def sum_by_id(ids: Array, rows: Array, out: Array) -> None:
     """out[v] = the sum of the rows whose id is v. `out` is in C order."""
     V, D = out.shape
-    if V <= SMALL_TABLE:
+    if current.fuse and not current.gpu and out.dtype == np.float32 and out.flags.c_contiguous:
+        out.fill(0)
+        add_rows(out, ids, rows)
+    elif V <= SMALL_TABLE:
         matmul((xp.arange(V)[:, None] == ids).astype(out.dtype), rows, out=out)
     else:
         out.fill(0)
