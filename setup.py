@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-CHAPTERS = ["ch_arith", "ch_charlm", "ch_translate"]
+CHAPTERS = ["ch_words", "ch_arith", "ch_charlm", "ch_translate"]
 FOLDERS = {f"scratchnn.{name}": name for name in CHAPTERS} | {"scratchnn.corpora": "dataset"}
 
 setup(

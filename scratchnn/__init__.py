@@ -49,6 +49,7 @@ lazy from scratchnn.layers.cross_entropy import cross_entropy_error as cross_ent
 lazy from scratchnn.layers.dropout import Dropout as Dropout
 lazy from scratchnn.layers.dropout import TimeDropout as TimeDropout
 lazy from scratchnn.layers.embedding import Embedding as Embedding
+lazy from scratchnn.layers.embedding import EmbeddingBag as EmbeddingBag
 lazy from scratchnn.layers.embedding import TimeEmbedding as TimeEmbedding
 lazy from scratchnn.layers.embedding import TimeOneHot as TimeOneHot
 lazy from scratchnn.layers.gradient_check import gradient_check as gradient_check
@@ -64,6 +65,9 @@ lazy from scratchnn.layers.mode import inference as inference
 lazy from scratchnn.layers.mode import is_training as is_training
 lazy from scratchnn.layers.mode import keeps_cache as keeps_cache
 lazy from scratchnn.layers.multi_head import MultiHeadAttention as MultiHeadAttention
+lazy from scratchnn.layers.negative_sampling import EmbeddingDot as EmbeddingDot
+lazy from scratchnn.layers.negative_sampling import NegativeSamplingLoss as NegativeSamplingLoss
+lazy from scratchnn.layers.negative_sampling import UnigramSampler as UnigramSampler
 lazy from scratchnn.layers.normalization import LayerNorm as LayerNorm
 lazy from scratchnn.layers.one_step_attention import Attention as Attention
 lazy from scratchnn.layers.one_step_attention import AttentionWeight as AttentionWeight
@@ -106,6 +110,11 @@ lazy from scratchnn.models.seq2seq import Seq2seq as Seq2seq
 lazy from scratchnn.models.tagger import Tagger as Tagger
 lazy from scratchnn.models.transformer import TransformerLM as TransformerLM
 lazy from scratchnn.models.transformer import TransformerSeq2seq as TransformerSeq2seq
+lazy from scratchnn.models.two_layer import TwoLayerNet as TwoLayerNet
+lazy from scratchnn.models.word2vec import CBOW as CBOW
+lazy from scratchnn.models.word2vec import SimpleCBOW as SimpleCBOW
+lazy from scratchnn.models.word2vec import SimpleSkipGram as SimpleSkipGram
+lazy from scratchnn.models.word2vec import SkipGram as SkipGram
 lazy from scratchnn.pipelines.chat import Chat as Chat
 lazy from scratchnn.pipelines.haiku import haiku as haiku
 lazy from scratchnn.pipelines.model_file import load as load
@@ -135,6 +144,16 @@ lazy from scratchnn.training.schedules import linear_schedule as linear_schedule
 lazy from scratchnn.training.soap import SOAP as SOAP
 lazy from scratchnn.training.trainer import RnnlmTrainer as RnnlmTrainer
 lazy from scratchnn.training.trainer import Trainer as Trainer
+lazy from scratchnn.words.contexts import convert_one_hot as convert_one_hot
+lazy from scratchnn.words.contexts import create_contexts_target as create_contexts_target
+lazy from scratchnn.words.contexts import preprocess as preprocess
+lazy from scratchnn.words.counting import create_co_matrix as create_co_matrix
+lazy from scratchnn.words.counting import ppmi as ppmi
+lazy from scratchnn.words.similarity import analogy as analogy
+lazy from scratchnn.words.similarity import cos_similarity as cos_similarity
+lazy from scratchnn.words.similarity import most_similar as most_similar
+lazy from scratchnn.words.similarity import normalize as normalize
+lazy from scratchnn.words.vectors import WordVectors as WordVectors
 
 __version__ = "0.6.0"
 

@@ -106,6 +106,7 @@ class ndarray(NDArrayOperatorsMixin):
         if name in [
             "reshape",
             "ravel",
+            "repeat",
             "swapaxes",
             "astype",
             "take",
@@ -326,6 +327,7 @@ for _name in (
 ):
     setattr(cupy, _name, functools.partial(compute, getattr(np, _name)))
 cupy.add = np.add
+cupy.concatenate = lambda parts: compute(lambda *arrays: np.concatenate(arrays), *parts)
 cupy.ndim, cupy.shape = lambda x: x.ndim, lambda x: x.shape
 cupy.copyto = lambda array, value, where: launch(
     functools.partial(np.copyto, unwrap(array), value, where=unwrap(where))

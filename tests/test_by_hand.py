@@ -5,6 +5,7 @@ from helpers import run
 @pytest.mark.parametrize(
     ("chapter", "result"),
     [
+        ("words", "words like cat"),
         ("arith", "23+43 = 66"),
         ("charlm", "on unseen poems 1.2"),
         ("translate", "robe(dress) grise(grey)"),

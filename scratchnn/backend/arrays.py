@@ -133,13 +133,18 @@ def extended(sequence: Array, steps: Array) -> Array:
     return longer
 
 
-def sum_by_id(ids: Array, rows: Array, out: Array) -> None:
-    """out[v] = the sum of the rows whose id is v. `out` is in C order."""
+def sum_by_id(ids: Array, rows: Array, out: Array, picked: Array | None = None) -> None:
+    """out[v] = the sum of the rows whose id is v. `out` is in C order.
+
+    With `picked`, the rows are `rows[picked]`. Compiled code does not have to make that array.
+    """
     V, D = out.shape
     if current.fuse and not current.gpu and out.dtype == np.float32 and out.flags.c_contiguous:
         out.fill(0)
-        add_rows(out, ids, rows)
-    elif V <= SMALL_TABLE:
+        add_rows(out, ids, rows, np.arange(len(rows)) if picked is None else picked)
+        return
+    rows = rows if picked is None else rows.take(picked, axis=0)
+    if V <= SMALL_TABLE:
         matmul((xp.arange(V)[:, None] == ids).astype(out.dtype), rows, out=out)
     else:
         out.fill(0)

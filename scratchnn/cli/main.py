@@ -8,6 +8,7 @@ from pathlib import Path
 from scratchnn import __version__
 
 SCRIPTS = {  # chapter: {job: its script}
+    "words": {job: job for job in ("train", "similar", "analogy", "plot", "evaluate")},
     "arith": {"train": "train_seq2seq", "solve": "solve", "compare": "compare"},
     "charlm": {
         job: job

@@ -1,5 +1,5 @@
-"""Data. `sequence`, `ptb` and `aozorabunko` are the loaders that readers of the book know."""
+"""Data. `spiral`, `sequence`, `ptb` and `aozorabunko` are the loaders that the book has."""
 
-from scratchnn.datasets import aozorabunko, ptb, sequence
+from scratchnn.datasets import aozorabunko, ptb, sequence, spiral
 
-__all__ = ["aozorabunko", "ptb", "sequence"]
+__all__ = ["aozorabunko", "ptb", "sequence", "spiral"]

@@ -73,6 +73,29 @@ def _without_padding(xs: Array, ids: Array) -> Array:
     return xs * (ids != PADDING)[:, :, None] if may_be_true(ids == PADDING) else xs
 
 
+class EmbeddingBag(Embedding):
+    """Maps a bag of K ids for each row, (N, K), to the mean of their vectors, (N, D)."""
+
+    def forward(self, ids: Array) -> Array:
+        (W,) = self.params
+        ids = take_indices("token ids", ids, len(W))
+        expect_shape("EmbeddingBag: ids", ids, "N", "K")
+        N, K = ids.shape
+        bags, total = xp.arange(N).repeat(K), xp.empty((N, W.shape[1]), working_type(W))
+        sum_by_id(bags, W, out=total, picked=ids.ravel())  # `bags` is the row that each id is in
+        if keeps_cache():
+            self.cache = ids, bags
+        return total / K
+
+    def backward(self, dout: Array) -> None:
+        if self.frozen:
+            return
+        self.check_cache()
+        (dW,), (ids, bags) = self.grads, self.cache
+        dout = self.check_input("dout", dout, len(ids), dW.shape[1])
+        sum_by_id(ids.ravel(), dout / ids.shape[1], out=dW, picked=bags)
+
+
 class TimeOneHot(Layer):
     """Maps ids, (N, T), to one-hot vectors, (N, T, V). It is an embedding with no weights."""
 

@@ -110,3 +110,15 @@ def plot_attention(
         axes.set_title(titles[index] if titles else "", parse_math=False)
     figure.colorbar(image, ax=figure.axes, label="attention weight", shrink=0.8)
     save_figure(figure, place_for(path, "attention"))
+
+
+def plot_words(path: str | Path | None, words: Sequence[str], points: np.ndarray) -> None:
+    """Write each word at its point, (len(words), 2)."""
+    figure = _figure(9, 7)
+    axes = figure.add_subplot()
+    axes.scatter(*points.T, s=12)
+    for word, point in zip(words, points, strict=True):
+        axes.annotate(word, point, xytext=(3, 3), textcoords="offset points", parse_math=False)
+    axes.set(xlabel="first principal component", ylabel="second principal component")
+    axes.margins(0.1)
+    save_figure(figure, path)

@@ -1,0 +1,1 @@
+"""The word vectors chapter's scripts."""
