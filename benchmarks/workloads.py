@@ -129,6 +129,19 @@ WORKLOADS = {
 RECURRENT = list(WORKLOADS)  # what is timed by default
 
 _GPT2 = Workload("transformer", 50_257, 768, 768, batch=8, steps=64, layers=12, optimizer="AdamW")
+# Shapes on which nothing was tuned, through the book's loop
+_LOOP = Workload("language", 71, 40, 320, batch=40, steps=45, job="PlainLoop")
+WORKLOADS |= {
+    "new-lstm": _LOOP,
+    "new-gru": replace(_LOOP, vocab=3000, wordvec=90, hidden=180, batch=30, steps=25, cell="gru"),
+    "new-peeky": replace(
+        _LOOP, model="peeky", vocab=30, hidden=96, batch=100, steps=8, source_steps=12
+    ),
+    "new-attention": replace(
+        _LOOP, model="attention", vocab=900, hidden=160, steps=14, source_steps=18
+    ),
+}
+
 _CHAT = replace(_GPT2, vocab=49_152, published="HuggingFaceTB/SmolLM2-135M-Instruct")
 GPT2 = "openai-community/gpt2"
 WORKLOADS |= {

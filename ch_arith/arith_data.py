@@ -45,7 +45,7 @@ def add_training_options(parser: argparse.ArgumentParser, job: str) -> None:
     group.add_argument(
         "--cell", type=cells.cell_option, default="lstm", help=f"{cells.HELP} (default: lstm)"
     )
-    group.add_argument("--layers", type=COUNT, help="(default: 1; for sqrt and a Transformer, 2)")
+    group.add_argument("--layers", type=COUNT, help="(default: 1; a Transformer has 2, and sqrt 3)")
     sizes = dict.fromkeys(["wordvec_size", "hidden_size", "batch_size"], COUNT)
     options.add_recipe_options(group, usual, {**sizes, "lr": POSITIVE})
     options.add_run_options(parser, job, str(usual.epochs))

@@ -12,6 +12,7 @@ class Recipe:
     wordvec_size: int = 16
     hidden_size: int = 128
     layers: int = 1
+    layer_norm: bool = False  # before the output layer
     embedding_scale: float = 1.0
     batch_size: int = 128
     lr: float = 0.02
@@ -54,7 +55,17 @@ RECIPES = {
         repeats=(1, 1, 10, 2),
     ),
     "addsub": Recipe(lr=0.003, epochs=30),
-    "sqrt": Recipe(lr=0.01, epochs=20),
+    "sqrt": Recipe(  # a deep, narrow model finds a method sooner than it can memorise the answers
+        hidden_size=48,
+        layers=3,
+        layer_norm=True,
+        batch_size=256,
+        lr=0.04,
+        epochs=22,
+        optimizer="SOAP",
+        repeats=(4, 4, 4, 4),
+        question_padding="0",
+    ),
     "sqrt-work": Recipe(
         hidden_size=192,
         batch_size=64,

@@ -49,6 +49,7 @@ def main() -> None:
         else:
             sizes = [V, recipe.wordvec_size, recipe.hidden_size]
             options = {"cell": find_cell(args.cell), "num_layers": recipe.layers}
+            options["layer_norm"] = recipe.layer_norm
         model = kind(*sizes, embedding_scale=recipe.embedding_scale, **options)
         optimizer = getattr(nn, recipe.optimizer)(**recipe.optimizer_options())
         solver, trainer = nn.Solver(model, *formats, task), nn.Trainer(model, optimizer)

@@ -56,6 +56,7 @@ def main() -> None:
     options: dict[str, Any] = {
         "cell": find_cell(args.cell),
         "num_layers": recipe.layers,
+        "layer_norm": recipe.layer_norm,
         "embedding_scale": recipe.embedding_scale,
     }
     model: nn.Model

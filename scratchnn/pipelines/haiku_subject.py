@@ -21,11 +21,16 @@ def heading(subject: str) -> str:
 
 
 def best_on_subject(drafts: list[Draft], writer: Writer, subject: str) -> Draft:
-    candidates = sorted(drafts, key=lambda draft: -draft.log_p)[:CANDIDATES_TO_RERANK]
+    candidates = sorted(drafts, key=_fluency, reverse=True)[:CANDIDATES_TO_RERANK]
     own, neutral = (writer.tokenizer.encode(heading(x)).tolist() for x in (subject, ""))
     rows = [neutral + draft.ids[len(own) :] for draft in candidates]
     without_subject = log_probabilities_of_rows(writer.model, rows)[:, len(neutral) - 1 :].sum(
         axis=1
     )
-    log_p = np.array([draft.log_p for draft in candidates])
-    return candidates[(log_p + RELEVANCE * (log_p - without_subject)).argmax()]
+    relevance = np.array([draft.log_p for draft in candidates]) - without_subject
+    return candidates[np.argmax(list(map(_fluency, candidates)) + RELEVANCE * relevance)]
+
+
+def _fluency(draft: Draft) -> float:
+    """This is high if the poem is likely, and the model needed little help to keep to the form."""
+    return draft.log_p + draft.log_chance
