@@ -11,13 +11,14 @@ from workloads import (
     LEARNING_RATE,
     LORA_RANK,
     MAX_GRAD,
-    PROMPT,
     Workload,
 )
 
 import scratchnn as nn
 from scratchnn.decoding.sampling import Sampler
 from scratchnn.pipelines.haiku import drafts
+from scratchnn.published.opening import downloaded, read_model
+from scratchnn.text.tokenizer import Characters
 from scratchnn.training.step import TrainingStep
 
 MODELS: dict[str, Any] = {
@@ -101,24 +102,27 @@ class Evaluating(Runner):
 
 
 class Sampling(Runner):
+    prompt = ""
+
     def __init__(self, work: Workload, device: str) -> None:
         self.work, self.writer = work, new_writer(work, device)
 
     def run(self, steps: int) -> float:
         sizes = self.work.steps, self.work.batch
-        return sum(len(self.writer.generate("", *sizes)) for _ in range(steps))
+        return sum(len(self.writer.generate(self.prompt, *sizes)) for _ in range(steps))
 
 
-class Published(Runner):
+class Published(Sampling):
+    """The transformers library cannot be installed beside the tokenizers library that we need.
+
+    So here the model writes a character for each of its tokens, after a prompt of three.
+    """
+
     def __init__(self, work: Workload, device: str) -> None:
         nn.set_device(device)
-        self.work, self.writer = work, nn.load(f"hf:{work.published}")
-
-    def run(self, steps: int) -> float:
-        sizes = self.work.steps, self.work.batch
-        return sum(
-            len(self.writer.generate(PROMPT, *sizes, stop_at_end=False)) for _ in range(steps)
-        )
+        tokenizer = Characters(["\n", *map(chr, range(0x20001, 0x20000 + work.vocab))])
+        self.work, self.prompt = work, "\n\n"
+        self.writer = nn.Writer(read_model(downloaded(work.published, None)), tokenizer)
 
 
 class Adapting(Training):
@@ -126,7 +130,7 @@ class Adapting(Training):
 
     def __init__(self, work: Workload, device: str) -> None:
         nn.set_device(device)
-        model = nn.load(f"hf:{work.published}").model.add_lora(LORA_RANK)
+        model = read_model(downloaded(work.published, None)).add_lora(LORA_RANK)
         self.step = TrainingStep(model, nn.AdamW(LEARNING_RATE), MAX_GRAD)
         self.batches = itertools.cycle(work.batches())
 

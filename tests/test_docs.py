@@ -52,9 +52,11 @@ def test_the_commands_run(page, script, tmp_path):
     pairs = "".join(f"{a}\t{b}\n" for a, b in phrasebook()[::500])
     questions = "".join(f"{n}_{n + 1}\n" for n in range(50))
     for content, names in [
-        (poems, "tinyshakespeare ptb aozorabunko my_book.txt another_book.txt my_poems.txt"),
+        (poems, "tinyshakespeare aozorabunko my_book.txt another_book.txt my_poems.txt"),
         (pairs, "tatoeba tatoeba:jpn small_vocab my_pairs.tsv"),
         (questions, "questions.txt"),
+        (poems + "monday dollar japan he his she\n" * 5, "ptb"),
+        ("the\ta\t9\nthe\tof\t3\nin\ta\t1\n", "wordsim353"),
     ]:
         for name in names.split():
             (tmp_path / name).write_text(content, "utf-8")
@@ -62,9 +64,8 @@ def test_the_commands_run(page, script, tmp_path):
     for command in commands(page):
         words = shlex.split(re.sub(r"--(minutes|epochs) [\d.]+", "", command), comments=True)
         if re.search("train|compare", words[0]) and "--resume" not in words:
-            sizes = (
-                [] if "--init" in words or "translate/compare" in command else ["--hidden-size", 8]
-            )
+            has_no_size = "--init" in words or re.search("translate/compare|ch_words", command)
+            sizes = [] if has_no_size else ["--hidden-size", 8]
             few = ["--examples", 100] if "arith" in command and "--data" not in words else []
             words += [*sizes, *few, "--epochs", 1]
         check_output(words, script(*words).stdout)
@@ -75,6 +76,11 @@ def check_output(words, output):
     job, lines = Path(words[0]).stem, output.strip().splitlines()
     if "--resume" in words:
         assert "finished already" in output
+    elif "ch_words" in words[0] and job == "train":
+        assert len(lines) == 6 and all(len(line.split(", ")) == 6 for line in lines)
+    elif job in ("similar", "analogy"):
+        cosines = [float(line.split()[0]) for line in lines]
+        assert len(cosines) >= 5 and cosines == sorted(cosines, reverse=True)
     elif job.startswith("train"):
         scores = re.findall(r"\b(?:loss|perplexity) (\S+)", lines[-1].partition("test: ")[2])
         loss, perplexity = map(float, scores)
@@ -83,7 +89,7 @@ def check_output(words, output):
         assert len(lines) >= 4 and len({line.count("|") for line in lines}) == 1
     elif job == "evaluate":
         assert all(math.isfinite(score) for score in json.loads(output).values())
-    elif job in ("explore", "gradients"):
+    elif job in ("explore", "gradients", "plot"):
         assert Path(lines[0]).stat().st_size > 10_000
     elif job == "haiku" and "--free" not in words:
         assert all(syllables_by_line(poem) == [5, 7, 5] for poem in output.strip().split("\n\n"))

@@ -47,10 +47,9 @@ def open_published(
         str(source).startswith(files.PREFIX),
     )
     try:
-        folder = _downloaded(name, revision) if is_on_the_hub else Path(source).resolve()
-        design, options = _read_design(folder)
-        tokenizer = _read_tokenizer(folder, options["vocab_size"])
-        model = _read_model(files.Tensors(folder), design, options)
+        folder = downloaded(name, revision) if is_on_the_hub else Path(source).resolve()
+        model = read_model(folder)
+        tokenizer = _read_tokenizer(folder, model.vocab_size)
     except InputError as error:
         raise InputError(f"cannot open {name}: {error}") from error
     except (safetensors.SafetensorError, TypeError, KeyError, ZeroDivisionError) as error:
@@ -62,7 +61,7 @@ def open_published(
     return model, tokenizer
 
 
-def _downloaded(name: str, revision: str | None) -> Path:
+def downloaded(name: str, revision: str | None) -> Path:
     if folder := files.in_the_cache(name, revision):
         return folder
     _read_design(files.download(name, revision, [files.CONFIG]))  # refuse before the large download
@@ -78,7 +77,8 @@ def _read_design(folder: Path) -> tuple[Any, dict[str, Any]]:
     return DESIGNS[kind], DESIGNS[kind].options(config)
 
 
-def _read_model(tensors: files.Tensors, design: Any, options: dict[str, Any]) -> TransformerLM:
+def read_model(folder: Path) -> TransformerLM:
+    (design, options), tensors = _read_design(folder), files.Tensors(folder)
     with to_be_loaded(tensors.count):
         model = TransformerLM(**options)
     weights = list(design.weights(tensors, options["num_layers"]))

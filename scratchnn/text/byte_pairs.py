@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from scratchnn.errors import InputError
-from scratchnn.text.tokenizer import MAX_VOCAB, Tokenizer
+from scratchnn.text.tokenizer import Tokenizer
 
 END_OF_TEXT = "<|endoftext|>"
 
@@ -61,8 +61,6 @@ class BytePairs(Tokenizer):
     ) -> None:
         """`rules` is the content of a tokenizer.json, and `size` the model's vocabulary."""
         tokenizers = from_the_hub_extra("tokenizers")
-        if size > MAX_VOCAB:
-            raise InputError(f"{size:,} tokens are more than the limit of {MAX_VOCAB:,}")
         self.chat_template, self.bos_token, self.eos_token = chat_template, bos_token, eos_token
         try:
             editable = tokenizers.Tokenizer.from_str(rules)
