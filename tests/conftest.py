@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -130,6 +129,7 @@ CHAT_TEMPLATE = (
 @pytest.fixture
 def llama(tmp_path):
     """A tiny chat model with random weights, in the files of a published one."""
+    ml_dtypes, *_ = map(pytest.importorskip, ("ml_dtypes", "jinja2", "tokenizers"))
     marks = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
     merges = [("Ġ", c) for c in "abcdefghijklmnopqrstuvwxyz"]
     tokens = [*marks, *(c for c, byte in _BYTES.items() if byte != 4), *map("".join, merges)]

@@ -1,6 +1,7 @@
 """The arithmetic chapter's scripts, run as a user runs them."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -145,3 +146,11 @@ def test_a_file_of_reviews_is_learned_and_guessing_is_named(script, tmp_path):
             == ("no better" not in done.stderr)
             == (name == "a")
         )
+
+
+def test_square_roots_are_padded_with_zeros_and_scored_by_length(script):
+    options = "--task", "sqrt", "--examples", 300, "--epochs", 1, "--hidden-size", 8
+    table = script(TRAIN, *options, "--out", "run").stdout
+    tested = re.findall(r"^\| \d \|.* of (\d+) \|$", table, re.M)
+    assert len(tested) >= 2 and sum(map(int, tested)) == 30
+    assert nn.load("run").questions.pad("42") == "00042"

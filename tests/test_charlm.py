@@ -185,6 +185,7 @@ def test_compare_writes_one_table_and_one_plot(script, tmp_path):
         "GRU",
         "LSTM",
         "Transformer",
+        "Llama",
     ]
     assert (tmp_path / "run" / "compare.png").exists()
 

@@ -8,7 +8,6 @@ import sys
 import threading
 import weakref
 
-import ml_dtypes
 import numpy as np
 import pytest
 from helpers import (
@@ -106,8 +105,9 @@ def test_products_of_several_blocks(lanes, compiled, shape, layout):
 
 
 @with_fixture
-@given(sizes, sizes, sizes, st.booleans(), st.sampled_from([np.float16, ml_dtypes.bfloat16]))
+@given(sizes, sizes, sizes, st.booleans(), st.sampled_from(["float16", "bfloat16"]))
 def test_16_bit_weights_are_widened_exactly(lanes, compiled, m, k, n, transposed, dtype):
+    pytest.importorskip("ml_dtypes")  # it gives NumPy the type bfloat16
     a, b = normal(m, k), normal(n, k).astype(dtype).T if transposed else normal(k, n).astype(dtype)
     assert_close(nn.matmul(a, b), a.astype(float) @ b.astype(float), 1e-4)
     assert np.array_equal(nn.matmul(np.eye(k, dtype="f"), b), b.astype("f"))

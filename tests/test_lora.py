@@ -2,7 +2,6 @@
 
 import json
 
-import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -37,7 +36,7 @@ def test_only_the_adapters_learn_and_they_start_as_no_change(device, tmp_path):
 def test_the_files_hold_the_adapters_alone(llama, tmp_path):
     writer = nn.load(llama.folder)
     train(writer.model.add_lora(2), checkpoint=tmp_path / "checkpoint", valid=batch())
-    assert writer.model.params[0].dtype == ml_dtypes.bfloat16
+    assert writer.model.params[0].dtype.name == "bfloat16"
     nn.save(writer, tmp_path / "adapter")
     size = sum(W.size for W in adapter_weights(writer.model))
     assert stored_numbers(tmp_path / "adapter") == size

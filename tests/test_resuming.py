@@ -182,7 +182,7 @@ def test_a_run_from_before_a_setting_existed_goes_on_without_it(script, tmp_path
     record["recipe"]["published"] = False
     (tmp_path / "run" / "options.json").write_text(json.dumps(record))
     recipe = as_it_began(RECIPES["add"], SimpleNamespace(resume="run"))
-    assert recipe.optimizer == "AdamW" and recipe.repeats is RECIPES["add"].repeats
+    assert recipe.optimizer == "AdamW" and tuple(recipe.repeats) == RECIPES["add"].repeats
 
 
 ADD = ["ch_arith/train_seq2seq.py", "--examples", 200, "--epochs", 1, "--hidden-size", 8]
