@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from scratchnn.datasets.corpus import joined, read_corpus
 from scratchnn.datasets.roles import by_role
@@ -31,8 +32,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         text, out = Path(folder, "text.txt"), Path(folder, "out")
         text.write_text(joined(by_role(read_corpus([args.data]))["train"]).lower(), "utf-8")
-        ours = [sys.executable, CHAPTER / "train.py", "--device", "cpu", "--data", text]
-        commands = {"gensim": [args.python, "-c", GENSIM, text]}
+        ours: list[Any] = [sys.executable, CHAPTER / "train.py", "--device", "cpu", "--data", text]
+        commands: dict[str, list[Any]] = {"gensim": [args.python, "-c", GENSIM, text]}
         commands |= {
             name: [*ours, "--method", name, "--out"] for name in ("cbow", "skipgram", "counts")
         }
@@ -40,7 +41,13 @@ def main() -> None:
             started = time.perf_counter()
             subprocess.run([*command, f"{out}-{name}"], check=True, capture_output=True)
             print(f"{name}: {time.perf_counter() - started:.1f} s", end=" ", flush=True)
-            scoring = [CHAPTER / "evaluate.py", "--model", f"{out}-{name}", "--data", args.ratings]
+            scoring: list[Any] = [
+                CHAPTER / "evaluate.py",
+                "--model",
+                f"{out}-{name}",
+                "--data",
+                args.ratings,
+            ]
             subprocess.run([sys.executable, *scoring], check=True, stderr=subprocess.DEVNULL)
 
 

@@ -17,18 +17,20 @@ from scratchnn.text.rows import separated_rows
 
 
 def read_ratings(document: Document) -> list[tuple[str, str, float]]:
-    """Each row has two words and a number. Titles and a header may stand above the first row."""
+    """Each row begins with two words and a number. Titles and one header may stand above them."""
     ratings: list[tuple[str, str, float]] = []
+    has_header = False
     for line, cells in separated_rows(document):
         try:
-            first, second, rating = filter(None, cells)
+            first, second, rating, *_ = filter(None, cells)
             if not math.isfinite(number := float(rating.replace(",", "."))):
                 raise ValueError(rating)
             ratings.append((first, second, number))
         except ValueError as error:
-            if ratings:
+            if ratings or has_header:
                 where = f"{document.name}, line {line}"
                 raise nn.InputError(f"{where}: expected two words and a number") from error
+            has_header = len(list(filter(None, cells))) >= 3
     if not ratings:
         raise nn.InputError(f"{document.name} has no rows of two words and a number")
     return ratings

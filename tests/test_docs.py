@@ -55,7 +55,7 @@ def test_the_commands_run(page, script, tmp_path):
         (poems, "tinyshakespeare aozorabunko my_book.txt another_book.txt my_poems.txt"),
         (pairs, "tatoeba tatoeba:jpn small_vocab my_pairs.tsv"),
         (questions, "questions.txt"),
-        ((poems + "monday dollar japan he his she\n") * 5, "ptb"),
+        ((poems + "\nmonday dollar japan he his she\n") * 5, "ptb"),
         ("the\ta\t9\nthe\tof\t3\nin\ta\t1\n", "wordsim353"),
     ]:
         for name in names.split():

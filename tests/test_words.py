@@ -151,4 +151,7 @@ def test_the_scripts(method, script, tmp_path):
         script("ch_words/evaluate.py", "--model", "run", "--data", "rated.csv").stdout
     )
     assert scores["spearman"] > 0.8 and (scores["pairs"], scores["unknown"]) == (3, 1)
+    (tmp_path / "rated.csv").write_text(rows.replace("9,5", "n/a", 1))
+    refused = script("ch_words/evaluate.py", "--model", "run", "--data", "rated.csv", fails=True)
+    assert "line 3: expected two words and a number" in refused.stderr
     assert "finished already" in script("ch_words/train.py", "--resume", "run").stdout

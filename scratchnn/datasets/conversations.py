@@ -53,9 +53,9 @@ def _conversation(record: Any) -> Conversation:
     messages = []
     for turn in turns:
         role, content = _field(turn, str, "role", "from"), _field(turn, str, "content", "value")
-        if role.lower() not in ROLES:
+        if (known := ROLES.get(role.strip().lower())) is None:
             raise InputError(f"a role is system, user or assistant, not {role!r}")
-        messages.append({"role": ROLES[role.lower()], "content": content})
+        messages.append({"role": known, "content": content})
     if not any(message["role"] == "assistant" for message in messages[1:]):
         raise InputError("the assistant never answers, so there is nothing to learn from it")
     return messages
